@@ -1,0 +1,1 @@
+"""The hotspot table, other people's tables, and fire events."""

@@ -1,0 +1,1 @@
+"""One thin command a job: flags in, summary out. Nothing heavy is imported until a job runs."""

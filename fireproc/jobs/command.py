@@ -1,0 +1,25 @@
+"""Calling a job's function from the command line."""
+
+import logging
+import sys
+from typing import Any
+
+import click
+
+import fireproc
+from fireproc.errors import FireprocError
+
+
+def run_job(name: str, *arguments: Any, **flags: Any) -> None:
+    """Call `fireproc.<name>` with the flags that were given, so that the catalog can fill in the others."""
+    logging.basicConfig(format="%(levelname)s: %(message)s")
+    summary = logging.getLogger("fireproc.summary")
+    summary.setLevel(logging.INFO)
+    summary.propagate = False
+    summary.handlers = [logging.StreamHandler(sys.stdout)]
+    given = {flag: value for flag, value in flags.items() if value is not None and value != ()}
+    try:
+        getattr(fireproc, name)(*arguments, **given)
+    except FireprocError as error:
+        click.echo(f"Error: {error}", err=True)
+        sys.exit(error.exit_code)

@@ -1,0 +1,48 @@
+"""Flags that several jobs share. None has a default here: defaults belong to the job's function."""
+
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+import click
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+command = click.command(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+
+
+def group(*options: Decorator) -> Decorator:
+    return lambda function: reduce(lambda decorated, option: option(decorated), reversed(options), function)
+
+
+def _percentage(context: click.Context, parameter: click.Parameter, value: str | None) -> float | None:
+    return None if value is None else click.FloatRange(0, 100).convert(value.rstrip("%"), parameter, context)
+
+
+run_options = group(
+    click.option("--catalog", metavar="FILE", help="TOML file of options. [default: ./fireproc.toml]"),
+    click.option("--out", metavar="FOLDER", help="Folder or URL to write under. [default: fireproc-out]"),
+    click.option("--scheduler", metavar="ADDRESS", help="An existing Dask cluster. [default: a local one]"),
+    click.option("--workers", type=click.IntRange(0), metavar="N", help="Local workers; 0 runs in this process."),
+    click.option("--dry-run", is_flag=True, default=None, help="Say what would be done, and stop."),
+    click.option(
+        "--max-failed", metavar="PERCENT", callback=_percentage, help="Unreadable files allowed. [default: 10]"
+    ),
+)
+
+scene_options = group(
+    click.option("--scenes", multiple=True, metavar="PATH", help="Scene file, folder, glob, URL or cube. Repeats."),
+    click.option("--bbox", nargs=4, type=float, metavar="W S E N", help="Region as a box, in degrees."),
+    click.option("--region", metavar="FILE", help="Region as polygons: GeoJSON, GeoPackage or shapefile."),
+    click.option("--years", metavar="A-B", help="A year or a range of years, such as 2019-2023."),
+    click.option("--start", metavar="DATE", help="First day or moment, such as 2023-08-15."),
+    click.option("--end", metavar="DATE", help="Last day or moment, included."),
+    click.option("--hours", metavar="HH:MM-HH:MM", help="Local hours of the scenes to read, such as 08:00-17:30."),
+    click.option("--every", type=click.IntRange(1), metavar="MINUTES", help="Read one scene this often."),
+    click.option("--timezone", metavar="ZONE", help="Zone of local hours and days, such as Asia/Shanghai."),
+    click.option("--band", multiple=True, metavar="ROLE=NAME", help="Read another band for a role: red=C01."),
+)
+
+method_option = click.option(
+    "--method", type=click.Choice(["default", "paper"]), help="Our best method, or the published one exactly."
+)

@@ -1,0 +1,1 @@
+"""Files on any fsspec storage: finding, reading and safely writing them."""

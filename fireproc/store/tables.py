@@ -1,0 +1,85 @@
+"""Arrow tables as Parquet and GeoParquet 1.1 files."""
+
+import json
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import shapely
+
+from fireproc.errors import InputError, UnreadableFileError
+from fireproc.store.files import local_copy, redact, writing
+from fireproc.store.provenance import check_provenance, provenance
+
+if TYPE_CHECKING:
+    import geopandas
+
+UTC_TIME = pa.timestamp("us", tz="UTC")
+
+_CORNERS = ["xmin", "ymin", "xmax", "ymax"]
+_WKB_POINT = np.dtype([("little_endian", "u1"), ("type", "<u4"), ("x", "<f8"), ("y", "<f8")])
+
+
+def with_points(table: pa.Table) -> pa.Table:
+    """The table with a point geometry from its `longitude` and `latitude`; null where they are."""
+    x, y = (table[name].to_numpy() for name in ("longitude", "latitude"))
+    # Ten times faster than making a shapely point for each row.
+    points = np.empty(len(table), _WKB_POINT)
+    points["little_endian"], points["type"], points["x"], points["y"] = 1, 1, x, y
+    wkb = pa.array(points.view(f"V{_WKB_POINT.itemsize}"), pa.binary(_WKB_POINT.itemsize), mask=np.isnan(x + y))
+    return _with_wkb(table, wkb.cast(pa.binary()), [x, y, x, y])
+
+
+def with_geometry(table: pa.Table, geometries: np.ndarray) -> pa.Table:
+    """The table with one shapely geometry, in degrees, for each row."""
+    wkb = pa.array(shapely.to_wkb(geometries), pa.binary())
+    return _with_wkb(table, wkb, list(shapely.bounds(geometries).reshape(-1, 4).T))
+
+
+def _with_wkb(table: pa.Table, wkb: pa.Array, corners: list[np.ndarray]) -> pa.Table:
+    import pyproj
+
+    bbox = pa.StructArray.from_arrays([pa.array(corner) for corner in corners], _CORNERS, mask=wkb.is_null())
+    column = {
+        "encoding": "WKB",
+        "geometry_types": [],
+        "crs": pyproj.CRS("EPSG:4326").to_json_dict(),
+        "covering": {"bbox": {corner: ["bbox", corner] for corner in _CORNERS}},
+    }
+    geo = {"version": "1.1.0", "primary_column": "geometry", "columns": {"geometry": column}}
+    table = without_geometry(table).append_column("geometry", wkb).append_column("bbox", bbox)
+    return table.replace_schema_metadata({b"geo": json.dumps(geo)})
+
+
+def without_geometry(table: pa.Table) -> pa.Table:
+    return table.drop_columns({"geometry", "bbox"} & set(table.column_names)).replace_schema_metadata()
+
+
+def write_table(table: pa.Table, url: str, kind: str, parameters: Any = None, **facts: Any) -> None:
+    """Write all of the table or nothing. One from `with_points` or `with_geometry` becomes GeoParquet."""
+    metadata = {**(table.schema.metadata or {}), b"fireproc": provenance(kind, parameters, **facts)}
+    text_columns = [field.name for field in table.schema if pa.types.is_string(field.type)]
+    with writing(url) as scratch:
+        pq.write_table(
+            table.replace_schema_metadata(metadata), scratch, compression="zstd", use_dictionary=text_columns
+        )
+
+
+def read_table(url: str, kind: str | None = None) -> tuple[pa.Table, dict[str, Any]]:
+    """A Parquet file's table and its provenance record. With `kind`, any other file is refused."""
+    try:
+        with local_copy(url) as path, pq.ParquetFile(path) as file:
+            record = check_provenance((file.schema_arrow.metadata or {}).get(b"fireproc"), url, kind)
+            return file.read(), record
+    except FileNotFoundError:
+        raise InputError(f"{redact(url)} does not exist") from None
+    except (pa.ArrowException, OSError) as error:
+        raise UnreadableFileError(f"{redact(url)} is not a readable Parquet file: {error}") from error
+
+
+def to_geodataframe(table: pa.Table) -> "geopandas.GeoDataFrame":
+    import geopandas
+
+    geometry = shapely.from_wkb(table["geometry"].to_numpy())
+    return geopandas.GeoDataFrame(without_geometry(table).to_pandas(), geometry=geometry, crs="EPSG:4326")
