@@ -46,3 +46,13 @@ scene_options = group(
 method_option = click.option(
     "--method", type=click.Choice(["default", "paper"]), help="Our best method, or the published one exactly."
 )
+
+landcover_options = group(
+    click.option("--landcover", multiple=True, metavar="PATH", help="Land-cover map, or a folder of tiles. Repeats."),
+    click.option(
+        "--legend",
+        metavar="NAME|PAIRS",
+        help="worldcover, clcd, dynamic-world, esri, mcd12q1, or 1=forest,2=cropland,*=other. [default: recognised]",
+    ),
+    click.option("--forest-share", metavar="SHARE", help="Forest in a footprint that keeps a hotspot. [default: 0.1]"),
+)
