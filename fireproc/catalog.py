@@ -24,7 +24,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 SHARED_KEYS = frozenset(
-    {"out", "scheduler", "workers", "max_failed", "method"}
+    {"out", "scheduler", "workers", "max_failed", "item_timeout", "clean", "method"}
     | {"scenes", "bbox", "region", "years", "start", "end", "hours", "every", "timezone", "band"}
     | {"hotspots", "registry", "landcover", "legend", "forest_share", "images"}
     | {"detection", "mining", "screening"}

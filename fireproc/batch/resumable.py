@@ -1,39 +1,72 @@
 """Running the batches whose part file is not there yet."""
 
-from collections.abc import Sequence
-from typing import Any
+import os
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
+from typing import TYPE_CHECKING, Any
 
-from tqdm import tqdm
+import cloudpickle
 
+from fireproc.batch.ledger import Ledger
+from fireproc.batch.sandbox import Sandbox
 from fireproc.batch.work import Batch, Execution, Work
-from fireproc.store.files import exists, write_bytes
-from fireproc.store.listing import list_files
+from fireproc.errors import FireprocError
+from fireproc.store.files import write_bytes
+from fireproc.store.listing import folder_files
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 
 def unfinished(batches: Sequence[Batch]) -> list[Batch]:
     folders = {batch.part.rpartition("/")[0] for batch in batches}
-    present = {entry.url for entry in list_files([folder for folder in folders if exists(folder)])}
+    present = {url for folder in folders for url in folder_files(folder)}
     return [batch for batch in batches if batch.part not in present]
 
 
-def run_batch(work: Work[Any, Any], batch: Batch) -> int:
-    write_bytes(batch.part, work.encode(work.process(batch.items)))
-    return len(batch.items)
+def run_batches(
+    work: Work[Any, Any], batches: Sequence[Batch], execution: Execution, unit: str, inputs: Sequence[str] = ()
+) -> int:
+    """Write the part file of each batch, and return how many tries came to nothing.
 
-
-def run_batches(work: Work[Any, Any], batches: Sequence[Batch], execution: Execution, unit: str) -> None:
-    """Write the part file of each batch."""
+    Every worker of an existing cluster must be able to see the files in `inputs`.
+    """
     if not batches:
-        return
-    with tqdm(total=sum(len(batch.items) for batch in batches), unit=unit, disable=None) as progress:
+        return 0
+    with closing(Ledger(batches, unit)) as ledger:
         if execution.workers == 0:
-            for batch in batches:
-                progress.update(run_batch(work, batch))
-            return
-        from distributed import Client, as_completed
+            _in_turn(ledger, lambda batch: write_bytes(batch.part, work.encode(work.process(batch.items))))
+        elif scheduler := existing_cluster(execution):
+            from fireproc.batch.dispatch import on_cluster
 
-        local = {"n_workers": execution.workers, "threads_per_worker": 1, "dashboard_address": None}
-        with Client(execution.scheduler) if execution.scheduler else Client(host="127.0.0.1", **local) as client:
-            (shared,) = client.scatter([work], hash=False)
-            for future in as_completed([client.submit(run_batch, shared, batch, pure=False) for batch in batches]):
-                progress.update(future.result())
+            on_cluster(cloudpickle.dumps(work), ledger, execution, scheduler, inputs)
+        elif len(batches) == 1 and execution.workers is None:  # nothing to share out, so Dask's start-up is saved
+            with closing(Sandbox(cloudpickle.dumps(work), execution.item_timeout)) as sandbox:
+                _in_turn(ledger, lambda batch: sandbox.run(cloudpickle.dumps(batch), len(batch.items)))
+        else:
+            from fireproc.batch.dispatch import on_local_cluster
+
+            on_local_cluster(cloudpickle.dumps(work), ledger, execution)
+    return ledger.retries
+
+
+def existing_cluster(execution: Execution) -> "str | Client | None":
+    """The address or the caller's client that the map will use; None if it runs on this machine."""
+    if execution.scheduler or execution.workers is not None:
+        return execution.scheduler
+    if distributed := sys.modules.get("distributed"):  # otherwise there can be no client
+        with suppress(ValueError):
+            return distributed.Client.current()
+    return os.environ.get("DASK_SCHEDULER_ADDRESS") or None
+
+
+def _in_turn(ledger: Ledger, run: Callable[[Batch], None]) -> None:
+    while ledger.waiting:
+        batch = ledger.waiting.popleft()
+        try:
+            run(batch)
+        except FireprocError as error:
+            ledger.settle(batch, error)
+        else:
+            ledger.settle(batch, None)

@@ -1,6 +1,7 @@
 """Calling a job's function from the command line."""
 
 import logging
+import signal
 import sys
 from typing import Any
 
@@ -18,8 +19,12 @@ def run_job(name: str, *arguments: Any, **flags: Any) -> None:
     summary.propagate = False
     summary.handlers = [logging.StreamHandler(sys.stdout)]
     given = {flag: value for flag, value in flags.items() if value is not None and value != ()}
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # how Slurm and Kubernetes say Ctrl-C
     try:
         getattr(fireproc, name)(*arguments, **given)
     except FireprocError as error:
         click.echo(f"Error: {error}", err=True)
         sys.exit(error.exit_code)
+    except KeyboardInterrupt:
+        click.echo("\nStopped. Finished work is kept: run the same command again to go on.", err=True)
+        sys.exit(1)

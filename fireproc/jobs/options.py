@@ -24,6 +24,8 @@ run_options = group(
     click.option("--out", metavar="FOLDER", help="Folder or URL to write under. [default: fireproc-out]"),
     click.option("--scheduler", metavar="ADDRESS", help="An existing Dask cluster. [default: a local one]"),
     click.option("--workers", type=click.IntRange(0), metavar="N", help="Local workers; 0 runs in this process."),
+    click.option("--item-timeout", type=float, metavar="SECONDS", help="Skip a file that takes longer than this."),
+    click.option("--clean", is_flag=True, default=None, help="Afterwards delete the parts that this run did not use."),
     click.option("--dry-run", is_flag=True, default=None, help="Say what would be done, and stop."),
     click.option(
         "--max-failed", metavar="PERCENT", callback=_percentage, help="Unreadable files allowed. [default: 10]"

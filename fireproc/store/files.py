@@ -1,10 +1,11 @@
 """Reading and writing one file. A `url` is an absolute local path or an fsspec URL, as `resolve` returns it."""
 
 import os
+import re
 import tempfile
 import uuid
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeAlias, TypeVar
 from urllib.parse import urlsplit
@@ -20,6 +21,8 @@ Locations: TypeAlias = Location | Sequence[Location]
 T = TypeVar("T")
 
 ATTEMPTS = 5
+
+_SCRATCH_NAME = re.compile(r"\.[0-9a-f]{32}\.tmp(\.\w+)?")
 
 
 def is_remote(url: str) -> bool:
@@ -67,7 +70,7 @@ def with_filesystem(url: str, action: Callable[[fsspec.AbstractFileSystem, str],
 
     if not is_remote(url):
         return attempt()
-    final = (FileNotFoundError, FireprocError)
+    final = (FileNotFoundError, FileExistsError, FireprocError)
     retrying = Retrying(
         retry=retry_if_not_exception_type((*final, PermissionError, KeyboardInterrupt, SystemExit)),
         stop=stop_after_attempt(ATTEMPTS),
@@ -114,8 +117,11 @@ def local_copy(url: str) -> Iterator[Path]:
 
 
 @contextmanager
-def writing(url: str) -> Iterator[Path]:
-    """A scratch path to write to. It becomes `url`, whole, only if the block succeeds."""
+def writing(url: str, durable: bool = True) -> Iterator[Path]:
+    """A scratch path to write to. It becomes `url`, whole, only if the block succeeds.
+
+    A `durable` file is also whole after a power cut, at the cost of waiting for the disk.
+    """
     if is_remote(url):
         with tempfile.TemporaryDirectory() as folder:
             scratch = Path(folder, url.rpartition("/")[2])
@@ -123,18 +129,39 @@ def writing(url: str) -> Iterator[Path]:
             with_filesystem(url, lambda filesystem, path: filesystem.put_file(str(scratch), path))
         return
     target = Path(url)
-    scratch = target.with_name(f".{uuid.uuid4().hex}.tmp{target.suffix}")
+    scratch = target.with_name(scratch_name(target.suffix))
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         yield scratch
+        if durable:
+            with scratch.open("r+b") as written:
+                os.fsync(written)  # NFS and Lustre may report a full disk only now
         scratch.replace(target)
     except OSError as error:
         raise StorageError(f"cannot write {url}: {error.strerror or error}") from error
     finally:
-        if scratch.exists():
+        with suppress(OSError):
             scratch.unlink()
 
 
-def write_bytes(url: str, content: bytes) -> None:
-    with writing(url) as scratch:
+def write_bytes(url: str, content: bytes, durable: bool = True) -> None:
+    with writing(url, durable) as scratch:
         scratch.write_bytes(content)
+
+
+def remove(url: str) -> None:
+    """Delete a file, if it is there."""
+    try:
+        with_filesystem(url, lambda filesystem, path: filesystem.rm_file(path))
+    except FileNotFoundError:
+        pass
+    except OSError as error:
+        raise StorageError(f"cannot remove {url}: {error.strerror}") from error
+
+
+def scratch_name(suffix: str = "") -> str:
+    return f".{uuid.uuid4().hex}.tmp{suffix}"
+
+
+def is_scratch(url: str) -> bool:
+    return _SCRATCH_NAME.fullmatch(url.rpartition("/")[2]) is not None

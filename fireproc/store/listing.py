@@ -60,6 +60,15 @@ def list_files(
     return [found[url] for url in sorted(found)]
 
 
+def folder_files(folder: str) -> list[str]:
+    """The URLs of all the files in one folder, hidden ones too; none if it does not exist."""
+    try:
+        children = with_filesystem(folder, partial(_list, folder))
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    return [url for url, info in children if info["type"] != "directory" and url != folder]
+
+
 def _expand(url: str, wanted: NameTest, enter: NameTest) -> Iterator[FileEntry]:
     plain = redact(url)
     if not glob.has_magic(plain) or (not is_remote(url) and Path(url).exists()):
@@ -121,6 +130,7 @@ def _info(filesystem: fsspec.AbstractFileSystem, path: str) -> dict[str, Any]:
 
 
 def _list(url: str, filesystem: fsspec.AbstractFileSystem, path: str) -> list[tuple[str, dict[str, Any]]]:
+    filesystem.invalidate_cache(path)
     prefix = url.removesuffix(path.rstrip("/"))
     return [(prefix + info["name"].rstrip("/"), info) for info in filesystem.ls(path, detail=True)]
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import shapely
 
-from fireproc.errors import InputError, UnreadableFileError
+from fireproc.errors import UnreadableFileError
 from fireproc.store.files import local_copy, redact, writing
 from fireproc.store.provenance import check_provenance, provenance
 
@@ -58,22 +58,32 @@ def without_geometry(table: pa.Table) -> pa.Table:
 
 def write_table(table: pa.Table, url: str, kind: str, parameters: Any = None, **facts: Any) -> None:
     """Write all of the table or nothing. One from `with_points` or `with_geometry` becomes GeoParquet."""
-    metadata = {**(table.schema.metadata or {}), b"fireproc": provenance(kind, parameters, **facts)}
-    text_columns = [field.name for field in table.schema if pa.types.is_string(field.type)]
     with writing(url) as scratch:
-        pq.write_table(
-            table.replace_schema_metadata(metadata), scratch, compression="zstd", use_dictionary=text_columns
-        )
+        _write(table, scratch, provenance(kind, parameters, **facts))
+
+
+def encode_table(table: pa.Table, kind: str, parameters: Any = None, **facts: Any) -> bytes:
+    """The bytes that `write_table` would write."""
+    sink = pa.BufferOutputStream()
+    _write(table, sink, provenance(kind, parameters, **facts))
+    return sink.getvalue().to_pybytes()
+
+
+def _write(table: pa.Table, sink: Any, record: bytes) -> None:
+    metadata = {**(table.schema.metadata or {}), b"fireproc": record}
+    text_columns = [field.name for field in table.schema if pa.types.is_string(field.type)]
+    table = table.replace_schema_metadata(metadata)
+    pq.write_table(table, sink, compression="zstd", use_dictionary=text_columns, write_page_checksum=True)
 
 
 def read_table(url: str, kind: str | None = None) -> tuple[pa.Table, dict[str, Any]]:
     """A Parquet file's table and its provenance record. With `kind`, any other file is refused."""
     try:
-        with local_copy(url) as path, pq.ParquetFile(path) as file:
+        with local_copy(url) as path, pq.ParquetFile(path, page_checksum_verification=True) as file:
             record = check_provenance((file.schema_arrow.metadata or {}).get(b"fireproc"), url, kind)
             return file.read(), record
     except FileNotFoundError:
-        raise InputError(f"{redact(url)} does not exist") from None
+        raise UnreadableFileError(f"{redact(url)} does not exist") from None
     except (pa.ArrowException, OSError) as error:
         raise UnreadableFileError(f"{redact(url)} is not a readable Parquet file: {error}") from error
 
