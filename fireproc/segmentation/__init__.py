@@ -1,0 +1,1 @@
+"""Flame and smoke in photos: reading images, the segmenters, and scoring them."""
