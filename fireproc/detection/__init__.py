@@ -1,0 +1,1 @@
+"""Cloud masks, contextual fire tests and fire power: arrays in, arrays out."""

@@ -1,0 +1,1 @@
+"""Finding and reading geostationary files, and the regional cube."""

@@ -1,0 +1,1 @@
+"""The satpy reader `jaxa_ptree_nc`, for JAXA's gridded Himawari NetCDF files."""
