@@ -32,16 +32,22 @@ run_options = group(
     ),
 )
 
-scene_options = group(
-    click.option("--scenes", multiple=True, metavar="PATH", help="Scene file, folder, glob, URL or cube. Repeats."),
-    click.option("--bbox", nargs=4, type=float, metavar="W S E N", help="Region as a box, in degrees."),
-    click.option("--region", metavar="FILE", help="Region as polygons: GeoJSON, GeoPackage or shapefile."),
+bbox_option = click.option("--bbox", nargs=4, type=float, metavar="W S E N", help="Region as a box, in degrees.")
+
+time_options = group(
     click.option("--years", metavar="A-B", help="A year or a range of years, such as 2019-2023."),
     click.option("--start", metavar="DATE", help="First day or moment, such as 2023-08-15."),
     click.option("--end", metavar="DATE", help="Last day or moment, included."),
     click.option("--hours", metavar="HH:MM-HH:MM", help="Local hours of the scenes to read, such as 08:00-17:30."),
     click.option("--every", type=click.IntRange(1), metavar="MINUTES", help="Read one scene this often."),
     click.option("--timezone", metavar="ZONE", help="Zone of local hours and days, such as Asia/Shanghai."),
+)
+
+scene_options = group(
+    click.option("--scenes", multiple=True, metavar="PATH", help="Scene file, folder, glob, URL or cube. Repeats."),
+    bbox_option,
+    click.option("--region", metavar="FILE", help="Region as polygons: GeoJSON, GeoPackage or shapefile."),
+    time_options,
     click.option("--band", multiple=True, metavar="ROLE=NAME", help="Read another band for a role: red=C01."),
 )
 

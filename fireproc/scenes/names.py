@@ -34,7 +34,7 @@ class SceneName(NamedTuple):
     @property
     def rank(self) -> tuple[int, bool]:
         """The order of preference within a slot: the finer grid, then the satellite that was on duty."""
-        return self.coarseness, (self.platform == "Himawari-9") != (self.time >= _HANDOVER_TO_HIMAWARI_9)
+        return self.coarseness, self.platform != f"Himawari-{satellite_on_duty(self.time)}"
 
 
 def parse_name(name: str) -> SceneName | None:
@@ -57,6 +57,10 @@ def parse_name(name: str) -> SceneName | None:
     except ValueError:  # no such date
         pass
     return None
+
+
+def satellite_on_duty(time: datetime) -> int:
+    return 9 if time >= _HANDOVER_TO_HIMAWARI_9 else 8
 
 
 def sensor_of(platform: str) -> str:

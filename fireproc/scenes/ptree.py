@@ -6,10 +6,14 @@ from contextlib import contextmanager
 import numpy as np
 
 from fireproc.errors import UnreadableFileError
-from fireproc.scenes.bands import THERMAL_ROLES, packing
+from fireproc.scenes.bands import FIRST_THERMAL_BAND, packing
 from fireproc.scenes.plugin.ptree_file import PTreeFile
 from fireproc.scenes.raster import window_for
 from fireproc.scenes.scene import Reading, Scene, Source
+
+
+def variable_name(band: int) -> str:
+    return f"{'albedo' if band < FIRST_THERMAL_BAND else 'tbb'}_{band:02}"
 
 
 @contextmanager
@@ -18,12 +22,10 @@ def open_scene(source: Source, reading: Reading) -> Iterator[Scene]:
     with PTreeFile(entry.url, entry.size) as file:
         window, covered = window_for(file.raster, reading.region)
 
-        def variable(role: str) -> str:
-            return f"{'tbb' if role in THERMAL_ROLES else 'albedo'}_{reading.choices('ptree', role)[0]:02}"
-
         def read(role: str) -> np.ndarray:
-            if variable(role) not in file:
-                raise UnreadableFileError(f"it lacks band {variable(role)} ({role})")
-            return file.counts(variable(role), window, packing(role))
+            name = variable_name(reading.choices("ptree", role)[0])
+            if name not in file:
+                raise UnreadableFileError(f"it lacks band {name} ({role})")
+            return file.counts(name, window, packing(role))
 
         yield Scene(file.raster.crop(window), reading.region, covered, read, file.simulated)

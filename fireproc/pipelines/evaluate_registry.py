@@ -1,0 +1,31 @@
+"""`evaluate registry`: how much of a simulation's known answer a registry found."""
+
+from typing import TYPE_CHECKING
+
+from fireproc.errors import InputError
+from fireproc.pipelines.run import summary
+from fireproc.simulation.truth import SOURCE_KINDS, match_sources
+from fireproc.store.files import Location, join, resolve
+from fireproc.store.tables import read_table, to_geodataframe, with_points
+
+if TYPE_CHECKING:
+    import geopandas
+
+
+def evaluate_registry(*, registry: Location | None = None, truth: Location | None = None) -> "geopandas.GeoDataFrame":
+    """Each thing that `simulate` planted, with `found_as`: the kind of the registry's source there, if there is one."""
+    if registry is None or truth is None:
+        raise InputError("give --registry, from mine, and --truth, from simulate")
+    url = resolve(registry)
+    sources, _ = read_table(url if url.endswith(".parquet") else join(url, "sources.parquet"), "sources")
+    matched, others = match_sources(read_table(resolve(truth), "simulation truth")[0], sources)
+    planted = to_geodataframe(with_points(matched))
+    real = planted[planted.kind.isin(SOURCE_KINDS)]
+    wildfires = planted[planted.kind == "wildfire"]
+    right = (real.kind == real.found_as).sum()
+    summary.info(
+        f"SIMULATED: {right} of {len(real)} planted sources found with the right kind ({right / max(len(real), 1):.0%}); "
+        f"{wildfires.found_as.notna().sum()} of {len(wildfires)} wildfires taken for a source; "
+        f"{others} sources where none was planted."
+    )
+    return planted

@@ -1,0 +1,1 @@
+"""Archives with a known answer, for the demo, tests and benchmarks."""
