@@ -27,10 +27,12 @@ SHARED_KEYS = frozenset(
     {"out", "scheduler", "workers", "max_failed", "item_timeout", "clean", "method"}
     | {"scenes", "bbox", "region", "years", "start", "end", "hours", "every", "timezone", "band"}
     | {"hotspots", "registry", "landcover", "legend", "forest_share", "images"}
+    | {"column", "encoding", "date_order", "pixel_km", "sites", "never_screen"}
     | {"detection", "mining", "screening"}
 )
 PATH_KEYS = frozenset(
     {"out", "scenes", "region", "hotspots", "registry", "landcover", "images", "labels", "model", "weights"}
+    | {"sites", "never_screen", "update", "verified", "screened"}
 )
 # Ways to say one thing: giving one side in the call sets aside the catalog's other side.
 ALTERNATIVES = (

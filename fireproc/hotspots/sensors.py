@@ -1,0 +1,32 @@
+"""How sharply each sensor places a hotspot."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+NADIR_PIXEL_KM = {"viirs": 0.375, "modis": 1.0, "ahi": 2.0, "abi": 2.0}
+POLAR = ("viirs", "modis")
+UNKNOWN_PIXEL_KM = 1.0
+
+
+def sensor_groups(hotspots: pa.Table) -> tuple[list[str], np.ndarray, np.ndarray]:
+    """The table's sensors, finest first; the scale of each in km; and the number of each row's sensor.
+
+    A polar sensor sees a place from a new angle each time, so its scale is its pixel at nadir. Any other's is its
+    usual pixel in the table.
+    """
+    encoded = hotspots["sensor"].fill_null("unknown").dictionary_encode().combine_chunks()
+    names, which = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
+    scales = []
+    for number, name in enumerate(names):
+        usual = None if name in POLAR else pc.mean(hotspots["pixel_km"].filter(pa.array(which == number))).as_py()
+        scales.append(round(usual, 2) if usual else NADIR_PIXEL_KM.get(name, UNKNOWN_PIXEL_KM))
+    order = np.array(sorted(range(len(names)), key=lambda number: (scales[number], names[number])), int)
+    return [names[number] for number in order], np.array(scales)[order], np.argsort(order).astype(np.int16)[which]
+
+
+def pixel_sizes(hotspots: pa.Table) -> np.ndarray:
+    """Each hotspot's pixel size in km; its sensor's scale where the table gives none."""
+    _, scales, which = sensor_groups(hotspots)
+    given = hotspots["pixel_km"].to_numpy()
+    return np.where(given > 0, given, scales[which])

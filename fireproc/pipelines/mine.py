@@ -1,0 +1,187 @@
+"""`mine`: years of hotspots into a registry of the places that are not wildfires."""
+
+from collections import Counter
+from collections.abc import Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Any, Unpack
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fireproc.catalog import build_parameters, from_catalog
+from fireproc.errors import InputError, unknown_name
+from fireproc.grid import Region
+from fireproc.hotspots.days import DAY_SECONDS, first_days, months_of, utc_seconds, zone_seconds
+from fireproc.period import Period
+from fireproc.pipelines.hotspot_input import (
+    Gathered,
+    HotspotOptions,
+    gather,
+    ground_under,
+    open_landcover,
+    say_ground,
+    table_options,
+)
+from fireproc.pipelines.run import Run, start_run
+from fireproc.sources.calendar import KINDS, Record
+from fireproc.sources.coverage import covered_months, unseen_months
+from fireproc.sources.default import mine_places
+from fireproc.sources.listed import read_never_screened, read_sites
+from fireproc.sources.paper import mine_cells
+from fireproc.sources.parameters import MiningParameters
+from fireproc.sources.registry import Registry, empty_registry
+from fireproc.sources.stored import FILE_NAME, RegistrySettings, find_registry, read_registry, write_registry
+from fireproc.sources.updates import carry_ids
+from fireproc.store.files import Location, exists, redact, remove
+from fireproc.store.tables import to_geodataframe, with_geometry, with_points, write_table
+
+if TYPE_CHECKING:
+    from geopandas import GeoDataFrame
+
+METHODS = ("default", "paper")
+COLUMNS = ["time", "latitude", "longitude", "frp", "platform", "sensor", "pixel_km"]
+
+
+@from_catalog
+def mine(
+    *,
+    update: Location | None = None,
+    mining: MiningParameters | Mapping[str, Any] | None = None,
+    **options: Unpack[HotspotOptions],
+) -> "GeoDataFrame | None":
+    """Find the fixed, periodic and recurring sources in years of scenes or hotspots, and write `sources.parquet`.
+
+    `update` is an earlier registry whose ids, known sites and never-screened places are kept; without it, the one
+    already under `out`. `mining` holds fields of `MiningParameters`. Returns the sources, with their footprints.
+    """
+    if (method := options.get("method", "default")) not in METHODS:
+        raise unknown_name("method", str(method), METHODS)
+    parameters = build_parameters(MiningParameters, mining)
+    period = Period.from_options(
+        options.get("years"), options.get("start"), options.get("end"), options.get("timezone")
+    )
+    region = Region.from_options(options.get("bbox"), options.get("region"))
+    cover = open_landcover(options)
+    with start_run("mine", options) as run:
+        url = run.path(FILE_NAME)
+        earlier, sites, never_screened = _starting_point(find_registry(update) if update else url, options)
+        if (gathered := gather(run, options, COLUMNS)) is None:
+            return None
+        hotspots, record = _select(run, gathered, period, region)
+        run.counts["hotspots"] = len(hotspots)
+        ground = None
+        if cover:
+            ground, non_forest = ground_under(cover, hotspots)
+            hotspots = hotspots.filter(~non_forest)
+        say_ground(run, ground)
+        if method == "paper":
+            registry = mine_cells(hotspots, record, period.zone, parameters)
+        else:
+            unseen = partial(unseen_months, gathered.coverage)
+            registry = mine_places(hotspots, record, period.zone, parameters, unseen)
+
+        changes = None
+        if earlier:
+            registry, changes = carry_ids(earlier, registry)
+        registry = registry.plus(sites)
+        registry = registry.take(pc.sort_indices(registry.table["source_id"]).to_numpy())
+        simulated = gathered.simulated or bool(cover and cover.simulated)
+        settings = RegistrySettings(method, parameters, options.get("timezone"), record.years, tuple(never_screened))
+        run.parameters |= {"method": method, "mining": parameters, "period": period, "region": region and str(region)}
+        _summarise(run, registry.table, len(hotspots), cover is not None, simulated)
+        _report_changes(run, changes, simulated)
+        write_registry(url, registry, settings, simulated)
+        run.say(f"The registry is {redact(url)}")
+    return to_geodataframe(with_geometry(registry.table, registry.footprints))
+
+
+def _starting_point(url: str, options: HotspotOptions) -> tuple[Registry | None, Registry, list[str]]:
+    """The sources mined before, if any; the known sites; and the places never screened."""
+    earlier, sites, never_screened = None, empty_registry(), []
+    if exists(url):
+        registry, settings, _ = read_registry(url)
+        listed = pc.equal(registry.table["status"], "listed").to_numpy()
+        earlier, sites = (registry.take(np.flatnonzero(rows)) for rows in (~listed, listed))
+        never_screened = list(settings.never_screened)
+    if "sites" in options:
+        sites = read_sites(options["sites"], table_options(options))
+    if "never_screen" in options:
+        never_screened = read_never_screened(options["never_screen"], table_options(options))
+    return earlier, sites, never_screened
+
+
+def _select(run: Run, gathered: Gathered, period: Period, region: Region | None) -> tuple[pa.Table, Record]:
+    """The hotspots in the period and region, and the time that the data cover."""
+    hotspots = gathered.hotspots
+    seconds = utc_seconds(hotspots)
+    start = period.start.timestamp() if period.start else -np.inf
+    end = period.end.timestamp() if period.end else np.inf
+    wanted = (seconds >= start) & (seconds < end)
+    moments = [seconds[wanted]]
+    # A month of scenes without a hotspot is data too. Its middle is in that month in every zone.
+    for url in gathered.coverage:
+        middles = (first_days(covered_months(url)).astype(np.int64) + 14) * DAY_SECONDS
+        moments.append(middles[(middles >= start) & (middles < end)])
+    days = zone_seconds(np.concatenate(moments), period.zone) // DAY_SECONDS
+    if not len(days) and not (gathered.coverage and period.start):
+        held = (
+            " to ".join(str(np.datetime64(int(one), "s"))[:10] for one in (seconds.min(), seconds.max()))
+            if len(seconds)
+            else ""
+        )
+        raise InputError(
+            f"no hotspot is {period}" + (f": the input runs from {held}" if held else ": the input is empty")
+        )
+    if not len(days):
+        days = zone_seconds(np.array([int(start)]), period.zone) // DAY_SECONDS
+    years = tuple((np.flatnonzero(np.bincount(months_of(days) // 12 + 1)) + 1969).tolist())
+    missing = [year for year in period.years or range(years[0], years[-1]) if year not in years]
+    run.counts |= {"years": years, "years_without_data": missing}
+    if missing:
+        run.say(f"No data for {', '.join(map(str, missing))}: left out, and not counted as without fire.")
+
+    if region:
+        y, x = hotspots["latitude"].to_numpy(), hotspots["longitude"].to_numpy()
+        inside = region.contains(y, x)
+        if not inside.any() and not gathered.coverage:
+            swapped = ", but would be with latitude and longitude swapped" if region.contains(x, y).any() else ""
+            raise InputError(f"no hotspot is in the region {region}{swapped}")
+        wanted &= inside
+    if not wanted.all():
+        run.say(f"Left out {np.sum(~wanted):,} hotspots outside the period or region.")
+        hotspots = hotspots.filter(wanted)
+    return hotspots, Record(years, int(days.min()), int(days.max()))
+
+
+def _summarise(run: Run, sources: pa.Table, in_forest: int, mapped: bool, simulated: bool) -> None:
+    kinds, statuses = sources["kind"].to_numpy(), Counter(sources["status"].to_pylist())
+    counts = {kind: int(np.sum(kinds == kind)) for kind in KINDS}
+    hotspots = {kind: int(sources["hotspots"].to_numpy()[kinds == kind].sum()) for kind in KINDS}
+    fires = in_forest - sum(hotspots.values())
+    funnel = {"hotspots": run.counts["hotspots"], "in_forest": in_forest, **hotspots, "fires": fires}
+    run.counts |= {
+        "funnel": funnel,
+        "sources": counts,
+        "statuses": statuses,
+        "landcover": mapped,
+        "simulated": simulated,
+    }
+    forest = f", {in_forest:,} are in forest or on unknown ground" if mapped else ""
+    run.say(
+        f"Of {funnel['hotspots']:,} hotspots{forest}: {in_forest - fires:,} are at sources and {fires:,} are fires."
+    )
+    notes = "".join(f"; {statuses[status]:,} {status}" for status in ("lapsed", "listed") if statuses[status])
+    by_kind = ", ".join(f"{count:,} {kind}" for kind, count in counts.items())
+    run.say(f"Sources{' (from SIMULATED data)' * simulated}: {len(sources):,} ({by_kind}{notes}).")
+
+
+def _report_changes(run: Run, changes: pa.Table | None, simulated: bool) -> None:
+    url = run.path("changes.parquet")
+    if changes is None:
+        remove(url)
+        return
+    write_table(with_points(changes), url, "changes", simulated=simulated)
+    run.counts["changes"] = counts = Counter(changes["change"].to_pylist())
+    listed = ", ".join(f"{counts[change]:,} {change}" for change in ("new", "changed", "lapsed"))
+    run.say(f"Since the earlier registry, whose ids are kept: {listed}. See {redact(url)}")
