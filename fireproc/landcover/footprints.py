@@ -13,7 +13,7 @@ DEFAULT_PIXEL_KM = 2.0
 def distinct_footprints(
     latitude: np.ndarray, longitude: np.ndarray, pixel_km: np.ndarray | float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The corners of each different footprint, as (n, 4, longitude and latitude), and each hotspot's index into them."""
+    """Each different footprint, as (n, 4 corners, longitude and latitude), and each hotspot's index into them."""
     places = np.empty((len(latitude), 3))
     places[:, 0], places[:, 1], places[:, 2] = longitude, latitude, pixel_km
     places[~(places[:, 2] > 0), 2] = DEFAULT_PIXEL_KM

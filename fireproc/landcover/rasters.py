@@ -1,4 +1,4 @@
-"""Opening rasters on any storage, also inside a zip, and the pixel grids that they lie on."""
+"""Opening rasters on any storage, also inside a zip."""
 
 import io
 import struct
@@ -7,21 +7,15 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
 from functools import partial
-from typing import IO, Any, NamedTuple, Self
+from typing import IO, Any, NamedTuple
 
-import numpy as np
-import pyproj
 import rasterio
-import shapely
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
-from rasterio.windows import Window
 
 from fireproc.errors import StorageError, UnreadableFileError
 from fireproc.store.files import is_remote, read_bytes, redact, with_filesystem
 
-DEGREES = "EPSG:4326"
 RASTER_SUFFIXES = (".tif", ".tiff", ".jp2", ".img", ".vrt")
 PROVENANCE_TAG = "FIREPROC"
 
@@ -37,42 +31,9 @@ class Source(NamedTuple):
     def __str__(self) -> str:
         return f"{redact(self.url)}/{self.member}".rstrip("/")
 
-
-@dataclass(frozen=True)
-class Grid:
-    crs: str
-    transform: rasterio.Affine
-    height: int
-    width: int
-
-    @classmethod
-    def of(cls, dataset: rasterio.DatasetReader) -> Self:
-        return cls(dataset.crs.to_string(), dataset.transform, dataset.height, dataset.width)
-
     @property
-    def shape(self) -> tuple[int, int]:
-        return self.height, self.width
-
-    @property
-    def outline(self) -> shapely.Geometry:
-        corners = [(0, 0), (self.width, 0), (self.width, self.height), (0, self.height)]
-        return shapely.Polygon([self.transform @ corner for corner in corners])
-
-    def part(self, window: Window) -> Self:
-        transform = self.transform @ rasterio.Affine.translation(window.col_off, window.row_off)
-        return replace(self, transform=transform, height=window.height, width=window.width)
-
-    def to_pixels(self, shapes: Any, crs: Any) -> Any:
-        """Shapely geometries in `crs`, as columns and rows of this grid. Not finite where it has no such place."""
-        transformer = pyproj.Transformer.from_crs(crs, self.crs, always_xy=True)
-        return shapely.transform(shapes, lambda xy: np.stack(self.pixel_of(*transformer.transform(*xy.T)), axis=-1))
-
-    def pixel_of(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The fractional column and row of coordinates in this grid's own system."""
-        with np.errstate(invalid="ignore"):
-            if pyproj.CRS(self.crs).is_geographic:
-                x = x - 360 * np.round((x - self.outline.centroid.x) / 360)
-            return ~self.transform @ (x, y)
+    def name(self) -> str:
+        return str(self).rpartition("/")[2]
 
 
 def gdal_settings() -> rasterio.Env:
@@ -97,8 +58,7 @@ def open_raster(source: Source) -> Iterator[rasterio.DatasetReader]:
     try:
         with blaming(source), warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
             if is_remote(source.url):
-                name = str(source).rpartition("/")[2]
-                dataset = rasterio.open(name, opener=partial(_open_remote, source, _size(source.url), name, faults))
+                dataset = rasterio.open(source.name, opener=partial(_open_remote, source, _size(source.url), faults))
             else:
                 dataset = rasterio.open(f"/vsizip/{{{source.url}}}/{source.member}" if source.member else source.url)
         with dataset:
@@ -126,9 +86,9 @@ def _size(url: str) -> int:
     return with_filesystem(url, lambda filesystem, path: filesystem.size(path))
 
 
-def _open_remote(source: Source, size: int, name: str, faults: list[Exception], path: str, mode: str = "rb") -> IO:
+def _open_remote(source: Source, size: int, faults: list[Exception], path: str, mode: str = "rb") -> IO:
     """Serve GDAL through fsspec, so that rasters have the same logins and retries as every other file."""
-    if path != name:
+    if path != source.name:
         raise FileNotFoundError(path)
     start = 0
     if source.member:

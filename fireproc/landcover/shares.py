@@ -1,32 +1,21 @@
 """The land cover under hotspots, from our map or a ready-made one, and whether it counts as forest."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 import pyarrow as pa
-import pyproj
 import rasterio
-import shapely
 from rasterio.vrt import WarpedVRT
 from rasterio.windows import Window
 
 from fireproc.errors import InputError
 from fireproc.landcover.classes import NO_DATA, Translation, plain
 from fireproc.landcover.footprints import distinct_footprints
+from fireproc.landcover.grids import DEGREES, Grid, transformer, window_box
 from fireproc.landcover.legends import LEGENDS, MAP_CLASSES, NOT_IN_LEGEND, VALUES, lookup_table, recognise_legend
-from fireproc.landcover.rasters import (
-    DEGREES,
-    PROVENANCE_TAG,
-    RASTER_SUFFIXES,
-    Grid,
-    Source,
-    blaming,
-    gdal_settings,
-    open_raster,
-)
+from fireproc.landcover.rasters import PROVENANCE_TAG, RASTER_SUFFIXES, Source, blaming, gdal_settings, open_raster
 from fireproc.store.files import Locations, redact
 from fireproc.store.listing import FileEntry, as_urls, list_files
 from fireproc.store.provenance import check_provenance
@@ -100,11 +89,10 @@ class LandCover:
         shares = np.zeros((len(footprints), len(MAP_CLASSES)))
         with gdal_settings():
             for crs in dict.fromkeys(tile.grid.crs for tile in self.tiles):
-                transformer = pyproj.Transformer.from_crs(DEGREES, crs, always_xy=True)
-                x, y = transformer.transform(footprints[..., 0], footprints[..., 1])
+                x, y = transformer(DEGREES, crs).transform(footprints[..., 0], footprints[..., 1])
                 for order, tile in enumerate(self.tiles):
                     if tile.grid.crs == crs:
-                        _add_shares(shares, np.stack(tile.grid.pixel_of(x, y), axis=-1), tile, self.tiles[:order])
+                        _add_shares(shares, tile.grid.pixel_of(x, y), tile, self.tiles[:order])
         shares /= np.maximum(shares[:, 1:].sum(axis=1, keepdims=True), 1)
         shares[:, NO_DATA] = 1 - shares[:, 1:].sum(axis=1)
         shares = np.abs(shares.round(6))
@@ -161,43 +149,23 @@ def _add_shares(shares: np.ndarray, footprints: np.ndarray, tile: MapTile, earli
 
     totals = np.zeros((len(footprints), 1))
     totals[inside, 0] = total_lengths(footprints[inside])
-    outlines = [tile.grid.to_pixels(_dense(other.grid.outline), other.grid.crs) for other in earlier]
+    outlines = [tile.grid.outline_of(other.grid) for other in earlier]
     with open_raster(tile.source) as dataset:
-        for window, members in _blocks(low[inside], high[inside], tile.grid):
+        for window, members in tile.grid.blocks(np.c_[low, high][inside], BLOCK):
             classes, block, chosen = tile.classes(dataset, window), tile.grid.part(window), inside[members]
-            box = shapely.box(*np.array(window.toranges())[::-1].T.ravel()).buffer(-0.25)
+            box = window_box(window).buffer(-0.25)  # tiles that only touch are not read
             for other, outline in zip(earlier, outlines, strict=True):
-                if np.isfinite(outline.bounds).all() and outline.intersects(box):
+                if outline.intersects(box):
                     classes[_known(other, block)] = NO_DATA
             if classes.any():
                 lengths = class_lengths(classes, window.row_off, window.col_off, footprints[chosen])
                 shares[chosen] += lengths / totals[chosen]
 
 
-def _dense(outline: shapely.Geometry) -> shapely.Geometry:
-    return outline.segmentize(outline.length / 100)
-
-
-def _blocks(low: np.ndarray, high: np.ndarray, grid: Grid) -> Iterator[tuple[Window, list[int]]]:
-    """For each block of the grid that holds some of the boxes: the window around them, and their indices."""
-    low, high = np.maximum(low, 0).astype(int), np.minimum(np.ceil(high), grid.shape[::-1]).astype(int)
-    members = defaultdict(list)
-    for index, (left, top, right, bottom) in enumerate((np.c_[low, high - 1] // BLOCK).tolist()):
-        for row in range(top, bottom + 1):
-            for column in range(left, right + 1):
-                members[row, column].append(index)
-    for (row, column), indices in sorted(members.items()):
-        corner = np.array([column, row]) * BLOCK
-        left, top = np.maximum(low[indices].min(axis=0), corner).tolist()
-        right, bottom = np.minimum(high[indices].max(axis=0), corner + BLOCK).tolist()
-        yield Window(left, top, right - left, bottom - top), indices
-
-
 def _known(tile: MapTile, block: Grid) -> np.ndarray:
     """Which pixels of another tile's block this tile has a class for."""
-    target = {"crs": block.crs, "transform": block.transform, "height": block.height, "width": block.width}
     with (
         open_raster(tile.source) as dataset,
-        WarpedVRT(dataset, dtype="float32", nodata=np.nan, **target) as warped,
+        WarpedVRT(dataset, dtype="float32", nodata=np.nan, **block.profile) as warped,
     ):
         return tile.classes(warped) != NO_DATA

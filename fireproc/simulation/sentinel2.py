@@ -11,7 +11,8 @@ from rasterio.transform import from_bounds
 from scipy.ndimage import uniform_filter
 
 from fireproc.landcover.classes import CLASS_NAMES, CLASSES
-from fireproc.landcover.rasters import DEGREES, PROVENANCE_TAG
+from fireproc.landcover.grids import DEGREES
+from fireproc.landcover.rasters import PROVENANCE_TAG
 from fireproc.store.files import join, resolve, write_bytes, writing
 from fireproc.store.provenance import provenance
 

@@ -1,0 +1,162 @@
+"""The `classify` job: Sentinel-2 images and labels, or a saved model, to one land-cover map."""
+
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Unpack
+
+import numpy as np
+from rasterio.windows import Window
+
+from fireproc.catalog import from_catalog
+from fireproc.errors import InputError, unknown_name
+from fireproc.grid import Region
+from fireproc.hotspots.headings import TableOptions
+from fireproc.hotspots.table import SCHEMA
+from fireproc.landcover.classes import Translation
+from fireproc.landcover.footprints import distinct_footprints
+from fireproc.landcover.images import parse_bands
+from fireproc.landcover.labels import LabelOptions
+from fireproc.landcover.mapping import Mapper, plan_grid, plan_pieces
+from fireproc.landcover.model import Model
+from fireproc.landcover.mosaic import write_map
+from fireproc.landcover.radiometry import Radiometry
+from fireproc.landcover.stac import DEFAULT_COLLECTION, search_items
+from fireproc.period import Moment, Period
+from fireproc.pipelines.classify_images import Imagery
+from fireproc.pipelines.classify_training import METHODS, TrainingOptions, train_model
+from fireproc.pipelines.run import Run, RunOptions, start_run
+from fireproc.store.files import Location, Locations, is_remote, local_copy, redact, resolve
+from fireproc.store.provenance import provenance
+
+if TYPE_CHECKING:
+    import xarray
+
+MAP = "landcover.tif"
+
+
+@from_catalog
+def classify(
+    *,
+    images: Locations | None = None,
+    labels: Location | None = None,
+    label_column: str | None = None,
+    classes: Translation | None = None,
+    group_column: str | Sequence[str] | None = None,
+    hold_out: str | None = None,
+    model: Location | None = None,
+    method: str = "default",
+    bands: str | Sequence[str] | None = None,
+    texture: bool = True,
+    compare: bool = False,
+    hotspots: Locations | None = None,
+    column: Mapping[str, str] | Sequence[str] | str | None = None,
+    encoding: str | None = None,
+    date_order: str | None = None,
+    pixel_km: float | None = None,
+    bbox: Sequence[float] | None = None,
+    region: Location | None = None,
+    stac: str | None = None,
+    collection: str = DEFAULT_COLLECTION,
+    start: Moment | None = None,
+    end: Moment | None = None,
+    scale: float | None = None,
+    offset: float | None = None,
+    band_order: str | Sequence[str] | None = None,
+    **options: Unpack[RunOptions],
+) -> "xarray.DataArray | None":
+    """Map land cover, and return the map's class codes; None if only a model is trained, from a pixel table.
+
+    `images` are files, folders or URLs, and `stac` is a STAC API to search from `start` to `end`. Give `labels` and
+    their `label_column` to train, or a saved `model`. With `hotspots`, only the ground under them is classified.
+    `scale` and `offset` are for images without metadata. docs/land-cover.md describes each option.
+    """
+    if (labels is None) == (model is None):
+        raise InputError("give --labels and --label-column to train, or --model to use a saved model, but not both")
+    if method not in METHODS:
+        raise unknown_name("method", str(method), METHODS)
+    area = Region.from_options(bbox, region)
+    tables = TableOptions.from_options(column, encoding, None, date_order, pixel_km)
+    with start_run("classify", options) as run:
+        run.parameters |= {"method": method, "region": area, "scale": scale, "offset": offset}
+        order = None if band_order is None else parse_bands(band_order, "--band-order")
+        found = search_items(stac, collection, area, Period.from_options(None, start, end)) if stac else []
+        imagery = Imagery.find(images, found, order, Radiometry(scale, offset))
+        footprints = _footprints(run, hotspots, tables) if hotspots else None
+        if labels is not None:
+            columns = LabelOptions.from_options(label_column, classes, group_column, hold_out)
+            chosen = None if bands is None else parse_bands(bands, "--bands")
+            trained = train_model(
+                run, resolve(labels), imagery, TrainingOptions(columns, method, chosen, texture, compare)
+            )
+        elif model is not None:
+            trained = Model.read(resolve(model))
+            run.parameters["model"] = redact(resolve(model))
+            imagery.prepare(trained.training.features.bands, trained.training.ranges)
+        if not imagery.images:
+            return None
+        _map(run, imagery, trained, area, footprints)
+    return None if run.dry_run else _open_map(run.path(MAP))
+
+
+def _footprints(run: Run, hotspots: Locations, options: TableOptions) -> np.ndarray | None:
+    """None on a dry run, which reads no table."""
+    from fireproc.hotspots.sensors import pixel_sizes
+    from fireproc.pipelines.hotspot_input import gather_tables
+
+    if not (gathered := gather_tables(run, hotspots, options, SCHEMA.names)):
+        return None
+    table = gathered.hotspots
+    return distinct_footprints(table["latitude"].to_numpy(), table["longitude"].to_numpy(), pixel_sizes(table))[0]
+
+
+def _map(run: Run, imagery: Imagery, model: Model | None, area: Region | None, footprints: np.ndarray | None) -> None:
+    """A dry run that has yet to train has no model."""
+    tiles, outline = imagery.tiles, area.outline if area else None
+    grid = plan_grid(tiles, outline)
+    planned = plan_pieces(grid, tiles, outline, footprints)
+    if not planned:
+        raise InputError(f"no image shows {'the region' if footprints is None else 'any of the hotspots'}")
+    layout = f"{sum(map(len, planned)):,} windows of a {grid.width:,} × {grid.height:,} map in {grid.crs[:40]}"
+    if model is None:
+        run.say(f"Would classify {layout}.")
+        return
+    for tile in tiles:
+        model.check_fit(tile)
+    digest = hashlib.sha256(model.to_bytes()).hexdigest()
+    batches = [
+        imagery.batch(
+            run, "classify", pieces, digest, [(grid.part(p.window), imagery.stamps(p.tiles), p.shapes) for p in pieces]
+        )
+        for pieces in planned
+    ]
+    pending = run.map(Mapper(tiles, grid, model), batches, "window", imagery.entries)
+    if run.dry_run:
+        run.say(f"Would classify {layout}; {len(batches) - len(pending):,} of {len(batches):,} batches are done.")
+        return
+
+    def windows() -> Iterator[tuple[Window, np.ndarray]]:
+        for piece, codes in imagery.outcomes(run, batches, np.uint8):
+            yield piece.window, codes
+
+    simulated = model.training.simulated or any(tile.simulated for tile in tiles)
+    record = provenance("landcover", model.training, simulated=simulated, under_hotspots=footprints is not None)
+    counts = write_map(run.path(MAP), grid, windows(), record)
+    run.counts |= {"pixels": counts}
+    if total := sum(counts.values()):
+        shares = ", ".join(f"{count / total:.1%} {name}" for name, count in counts.items() if count)
+        where = "" if footprints is None else " under the hotspots"
+        run.say(f"Mapped {total * grid.pixel_metres**2 / 1e6:,.1f} km²{where}: {shares}.")
+        run.say(f"{total / grid.height / grid.width:.1%} of {run.path(MAP)} has a class; the rest is no data.")
+        if simulated:
+            run.say("The data is simulated.")
+    imagery.finish(run)
+    if not total:
+        raise InputError("the images show no clear ground there, so no map was written: add other dates")
+
+
+def _open_map(url: str) -> "xarray.DataArray":
+    import rioxarray
+
+    with local_copy(url) as path:
+        codes = rioxarray.open_rasterio(path, cache=is_remote(url)).squeeze("band", drop=True)
+        return codes.load() if is_remote(url) else codes
