@@ -7,6 +7,8 @@ import pyarrow.compute as pc
 NADIR_PIXEL_KM = {"viirs": 0.375, "modis": 1.0, "ahi": 2.0, "abi": 2.0}
 POLAR = ("viirs", "modis")
 UNKNOWN_PIXEL_KM = 1.0
+COARSE_KM = 1.5
+"""From this pixel size up, a sensor is taken to be geostationary."""
 
 
 def sensor_groups(hotspots: pa.Table) -> tuple[list[str], np.ndarray, np.ndarray]:
@@ -23,6 +25,14 @@ def sensor_groups(hotspots: pa.Table) -> tuple[list[str], np.ndarray, np.ndarray
         scales.append(round(usual, 2) if usual else NADIR_PIXEL_KM.get(name, UNKNOWN_PIXEL_KM))
     order = np.array(sorted(range(len(names)), key=lambda number: (scales[number], names[number])), int)
     return [names[number] for number in order], np.array(scales)[order], np.argsort(order).astype(np.int16)[which]
+
+
+def reach_km(scale_km: np.ndarray | float) -> np.ndarray:
+    """How far from a source its hotspots fall.
+
+    A geostationary sensor's pixels never move, so the eight around the source's own must be within reach.
+    """
+    return scale_km * np.where(np.asarray(scale_km) >= COARSE_KM, 1.5, 1.0)
 
 
 def pixel_sizes(hotspots: pa.Table) -> np.ndarray:

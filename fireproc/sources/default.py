@@ -9,7 +9,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from fireproc.hotspots.days import first_days, local_days, months_of
-from fireproc.hotspots.sensors import sensor_groups
+from fireproc.hotspots.sensors import reach_km, sensor_groups
 from fireproc.sources.calendar import FIXED, RECURRING, Record, Sightings, judge, run_starts, warping_cost
 from fireproc.sources.footprints import footprints
 from fireproc.sources.matching import PlaceIndex
@@ -83,15 +83,15 @@ def _find_sources(
     _, scales, sensor = sensor_groups(hotspots)
     cores, source, reached = np.zeros((0, 5)), *np.full((2, len(y)), -1, np.int32)
 
-    def claim(rows: np.ndarray, found: np.ndarray, scale: float) -> None:
+    def claim(rows: np.ndarray, found: np.ndarray, reach: float) -> None:
         if len(found):
-            reach = max(parameters.footprint_pixels, parameters.gather_pixels) * scale
-            core, distance = PlaceIndex(found[:, 0], found[:, 1]).nearest(y[rows], x[rows], reach)
-            for owner, near in ((reached, core >= 0), (source, distance <= parameters.gather_pixels * scale)):
+            widest = max(parameters.footprint_reach, parameters.gather_reach) * reach
+            core, distance = PlaceIndex(found[:, 0], found[:, 1]).nearest(y[rows], x[rows], widest)
+            for owner, near in ((reached, core >= 0), (source, distance <= parameters.gather_reach * reach)):
                 owner[rows[near]] = found[core[near], 4]
 
-    for number, scale in enumerate(scales):
-        claim(np.flatnonzero(sensor == number), cores, scale)
+    for number, (scale, reach) in enumerate(zip(scales, reach_km(scales), strict=True)):
+        claim(np.flatnonzero(sensor == number), cores, reach)
         rows = np.flatnonzero((sensor <= number) & (reached < 0))
         if not np.any(sensor[rows] == number):
             continue
@@ -99,13 +99,13 @@ def _find_sources(
         found = find_cores(y[pool], x[pool], day[pool], frp[pool], scale, record, parameters)
         if number:  # a sensor that never saw a place cannot lend it a wider footprint
             own = rows[sensor[rows] == number]
-            witnessed = PlaceIndex(y[own], x[own]).nearest(*found[:2], parameters.gather_pixels * scale)[0] >= 0
+            witnessed = PlaceIndex(y[own], x[own]).nearest(*found[:2], parameters.gather_reach * reach)[0] >= 0
             found = type(found)(*(values[witnessed] for values in found))
         if len(found.latitude):
-            radius = parameters.footprint_pixels * scale
-            groups = _touching(found.latitude, found.longitude, 1.6 * scale) + cores[:, 4].max(initial=-1) + 1
+            radius = parameters.footprint_reach * reach
+            groups = _touching(found.latitude, found.longitude, 1.1 * reach) + cores[:, 4].max(initial=-1) + 1
             new = np.column_stack([*found, np.full(len(groups), radius), groups])[np.argsort(groups, kind="stable")]
-            claim(rows, new, scale)
+            claim(rows, new, reach)
             cores = np.r_[cores, new]
     return cores, source, reached
 

@@ -1,4 +1,4 @@
-"""Settings of mining and screening. Lengths are in pixels of the sensor that saw the hotspot."""
+"""Settings of mining and screening. A reach is a polar sensor's pixel, or one and a half of a geostationary one's."""
 
 from dataclasses import dataclass
 from typing import Annotated
@@ -7,7 +7,7 @@ from msgspec import Meta
 
 Count = Annotated[int, Meta(ge=1, le=100_000)]
 MonthsOfYear = Annotated[int, Meta(ge=1, le=12)]
-Pixels = Annotated[float, Meta(ge=0.25, le=10)]
+Reaches = Annotated[float, Meta(ge=0.25, le=10)]
 Factor = Annotated[float, Meta(ge=0, le=1e6)]
 Share = Annotated[float, Meta(ge=0, le=1)]
 
@@ -22,22 +22,20 @@ class MiningParameters:
     """Different days that make a source recurring."""
     cell_degrees: Annotated[float, Meta(ge=0.001, le=1)] = 0.02
     """The side of a cell. Only the paper's method uses it, and only the default uses the settings below."""
-    gather_pixels: Pixels = 1.0
+    gather_reach: Reaches = 0.85
     """Hotspots this close to a place count as sightings of it."""
-    footprint_pixels: Pixels = 1.3
+    footprint_reach: Reaches = 1.0
     """How far a footprint reaches beyond a source's core."""
     core_share: Share = 0.1
-    """A core place has this share of its sightings within half of `gather_pixels`."""
-    year_spread: Annotated[float, Meta(ge=1, le=100)] = 5.5
-    """Months of the year in which a place must be seen, unless it qualifies by its days."""
-    repeat_weight: Share = 0.1
-    """What a month adds to that spread in each further year."""
-    strong_mw: Factor = 20.0
-    """Power, for each km of pixel, above which a hotspot looks like a vegetation fire."""
-    strong_weight: Share = 0.5
-    """What such a hotspot adds to the spread."""
-    polar_days: Count = 30
+    """A core place has this share of its sightings within half of `gather_reach`."""
+    evidence: Factor = 7.1
+    """The score that registers a place: about one for each month of the year in which it was seen."""
+    strong_mw: Factor = 12.0
+    """For each km of pixel, the power above which a hotspot looks more like vegetation, and adds less to the score."""
+    polar_days: Count = 50
     """`recurring_days` for MODIS and VIIRS, which see many small burns on the same fields."""
+    lone_days: Count = 20
+    """The same, where nothing around the place has burned."""
     contrast: Factor = 2.0
     """How many times more months than its surroundings a place must be seen in."""
     season_days: Factor = 75.0
@@ -56,7 +54,7 @@ class ScreeningParameters:
     """For each km of pixel."""
     unknown_power_mw: Factor = 100.0
     """The limit at a source with no record of power."""
-    spread_pixels: Pixels = 3.0
+    spread_reach: Reaches = 3.0
     """A fire this close to a source's hotspot makes it a fire too."""
     spread_places: Count = 2
     """Different pixels that make unexplained hotspots a spreading fire."""

@@ -7,20 +7,24 @@ import numpy as np
 
 from fireproc.grid import KM_PER_DEGREE, wrap_longitude
 from fireproc.hotspots.days import first_days, months_of
+from fireproc.hotspots.sensors import COARSE_KM, reach_km
 from fireproc.sources import tally
 from fireproc.sources.calendar import DAY_BITS, Record, run_starts
 from fireproc.sources.matching import PlaceIndex
 from fireproc.sources.parameters import MiningParameters
 
 CELLS_PER_RADIUS = 3
-POLAR_SCALE_KM = 1.5
 MIN_SPELLS = 3
-LONE_YEARS = 4
-# The surroundings are sampled on two rings. The fourth busiest sample stands for them, so that one neighbour, or the
-# empty side of a town's edge, decides nothing.
+YEAR_EVIDENCE, LONE_EVIDENCE = 0.2, 1.0
+RELENTLESS_DAYS = 20
+"""In a year. Hardly any farmland burns so often, in most months of the year."""
+POINT_SHARE = 0.4
+"""Of the sightings around a point source, at least this share is in the inner quarter of the area."""
+# The surroundings are sampled on two rings.
 _ANGLES = np.arange(16) * np.pi / 8
 PROBES = np.where(np.arange(16) % 2, 4.5, 2.75)[:, None] * np.c_[np.cos(_ANGLES), np.sin(_ANGLES)]
-PROBE_RANK = 4
+# In the sorted samples. The fourth busiest is blind to one neighbour, but sees the town from a town's edge.
+MIDDLE, BUSY = -8, -4
 CHUNK = 2**19
 
 
@@ -69,9 +73,9 @@ class Lattice:
         arrays = (step, columns, row_bounds, column.astype(np.int32), y, x, bounds, days, weight, month_of_day)
         return cls(radius, y, x, arrays)
 
-    def tally(self, latitude: np.ndarray, longitude: np.ndarray, repeat_weight: float = 0.0) -> np.ndarray:
+    def tally(self, latitude: np.ndarray, longitude: np.ndarray) -> np.ndarray:
         out = np.empty((len(latitude), tally.SPREAD + 1), np.float32)
-        tally.tally(latitude, longitude, self.radius, *self.arrays, float(repeat_weight), out)
+        tally.tally(latitude, longitude, self.radius, *self.arrays, out)
         return out
 
 
@@ -85,45 +89,54 @@ def find_cores(
     parameters: MiningParameters,
 ) -> Cores:
     """The places, a third of a pixel apart, at which these hotspots show a source."""
-    weight = np.where(frp > parameters.strong_mw * scale_km, max(parameters.strong_weight, 1e-6), 1).astype(np.float32)
-    radius_km = parameters.gather_pixels * scale_km
-    lattice = Lattice.of(y, x, day, weight, radius_km, record)
+    weight = np.clip(np.nan_to_num(parameters.strong_mw * scale_km / np.maximum(frp, 0.01), nan=1), np.exp(-1), 1)
+    lattice = Lattice.of(
+        y, x, day, weight.astype(np.float32), parameters.gather_reach * float(reach_km(scale_km)), record
+    )
     found = []
     for start in range(0, len(lattice.latitude), CHUNK):
         y, x = lattice.latitude[start : start + CHUNK], lattice.longitude[start : start + CHUNK]
-        counts = lattice.tally(y, x, parameters.repeat_weight)
-        relentless, repeated, yearly = _candidates(counts, scale_km, record, parameters)
-        found.append(np.c_[y, x, counts[:, tally.MONTHS], relentless, repeated][relentless | repeated | yearly])
-    y, x, months, relentless, repeated = np.concatenate(found).T
-    relentless, repeated = relentless > 0, repeated > 0
+        counts = lattice.tally(y, x)
+        # The costly surroundings are sampled only where empty ones would make a source.
+        found.append(np.c_[y, x, counts][_qualifies(counts, np.zeros((len(PROBES), 1)), scale_km, record, parameters)])
+    places = np.concatenate(found)
+    y, x, counts = places[:, 0], places[:, 1], places[:, 2:]
+    sure = _is_relentless(counts, record, parameters)
+    around = np.zeros((len(PROBES), len(y)), np.int16)
+    around[:, ~sure] = _surroundings(lattice, y[~sure], x[~sure], PlaceIndex(y[sure], x[sure]))
+    kept = _qualifies(counts, around, scale_km, record, parameters)
+    return Cores(y[kept], x[kept], around[BUSY][kept])
 
-    around, busiest = np.zeros((2, len(y)))
-    neighbours = PlaceIndex(y[relentless], x[relentless])
-    around[~relentless], busiest[~relentless] = _surroundings(lattice, y[~relentless], x[~relentless], neighbours)
-    kept = relentless | (repeated & (months >= parameters.contrast * around)) | (busiest == 0)
-    return Cores(y[kept], x[kept], around[kept])
+
+def _is_relentless(counts: np.ndarray, record: Record, parameters: MiningParameters) -> np.ndarray:
+    """Places that are sources whatever is around them."""
+    days, months = counts[:, tally.DAYS], counts[:, tally.MONTHS]
+    all_year = counts[:, tally.MONTHS_OF_YEAR] >= parameters.fixed_months
+    return all_year & (days >= RELENTLESS_DAYS * len(record.years)) & (days >= 3 * months)
 
 
-def _candidates(
-    counts: np.ndarray, scale_km: float, record: Record, parameters: MiningParameters
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Places that are sources whatever is around them; if they stand out; and only if nothing is around them."""
+def _qualifies(
+    counts: np.ndarray, around: np.ndarray, scale_km: float, record: Record, parameters: MiningParameters
+) -> np.ndarray:
+    """Which places are the core of a source, given the months in which each sample of their surroundings burned."""
     days, close_days, months, months_of_year, years, spells, spread = counts.T
-    central = close_days >= parameters.core_share * days
-    all_year = months_of_year >= parameters.fixed_months
+    lone, coarse = around[-1] == 0, scale_km >= COARSE_KM
     # One wildfire, however long, is one spell.
     returns = (spells >= MIN_SPELLS) & (years >= 2)
-    relentless = all_year & (days >= 20 * len(record.years)) & (days >= 3 * months)
-    enough_days = parameters.polar_days if scale_km < POLAR_SCALE_KM else parameters.recurring_days
-    repeated = all_year | (returns & (days >= enough_days)) | (returns & (spread >= parameters.year_spread))
-    yearly = returns & ((years >= max(LONE_YEARS, len(record.years))) | (days >= parameters.recurring_days))
-    return relentless & central, repeated & central, yearly & central
+    # Vegetation burns in its season, and so does the land around it.
+    evidence = spread + YEAR_EVIDENCE * years + LONE_EVIDENCE * lone - around[MIDDLE]
+    unbroken = (months_of_year >= parameters.fixed_months) & (months >= 3 * spells)
+    enough_days = parameters.recurring_days if coarse else np.where(lone, parameters.lone_days, parameters.polar_days)
+    frequent = (days >= enough_days) & (coarse | (close_days >= POINT_SHARE * days))
+    every_year = coarse & lone & (years >= max(len(record.years), parameters.periodic_years + 1))
+    repeats = unbroken | (returns & ((evidence >= parameters.evidence) | frequent | every_year))
+    stands_out = months >= parameters.contrast * around[BUSY]
+    central = close_days >= parameters.core_share * days
+    return central & (_is_relentless(counts, record, parameters) | (repeats & stands_out))
 
 
-def _surroundings(
-    lattice: Lattice, y: np.ndarray, x: np.ndarray, neighbours: PlaceIndex
-) -> tuple[np.ndarray, np.ndarray]:
-    """The months in which the ground around each place burned: the usual figure and the highest.
+def _surroundings(lattice: Lattice, y: np.ndarray, x: np.ndarray, neighbours: PlaceIndex) -> np.ndarray:
+    """For each place, the months in which each sample of the ground around it burned, in rising order.
 
     Ground that belongs to one of the `neighbours`, which are sources beyond doubt, does not count.
     """
@@ -138,4 +151,4 @@ def _surroundings(
         apart = neighbours.nearest(*probe, 2 * lattice.radius * KM_PER_DEGREE)[0] < 0
         months[number] = lattice.tally(*probe)[:, tally.MONTHS] * apart
     months.sort(axis=0)
-    return months[-PROBE_RANK][block], months[-1][block]
+    return months[:, block]

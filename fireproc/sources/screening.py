@@ -7,19 +7,16 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy.spatial import KDTree
 
 from fireproc.hotspots.days import local_days, months_of, utc_seconds
-from fireproc.hotspots.events import group_events, link_km
-from fireproc.hotspots.sensors import sensor_groups
+from fireproc.hotspots.sensors import reach_km, sensor_groups
 from fireproc.sources.calendar import KINDS
-from fireproc.sources.matching import PlaceIndex, positions_km
+from fireproc.sources.matching import PlaceIndex
 from fireproc.sources.paper import cells
 from fireproc.sources.parameters import MiningParameters, ScreeningParameters
+from fireproc.sources.spreading import Nearby, spreading
 
 LABELS = ("fire", *KINDS, "non_forest")
-CONCURRENT_SECONDS = 3 * 3600
-PASSAGE_DAYS = 2
 CORE_PIXELS = 0.7
 
 
@@ -86,7 +83,8 @@ def match_places(
     names, scales, sensor = sensor_groups(hotspots)
     y, x, frp = (hotspots[name].to_numpy() for name in ("latitude", "longitude", "frp"))
     scale, day = scales[sensor], local_days(hotspots, zone)
-    source, distance = _nearest_source(y, x, mining.footprint_pixels * scale, sources)
+    reach = mining.footprint_reach * reach_km(scale)
+    source, distance = _nearest_source(y, x, reach, parameters.spread_reach * reach.max(initial=0), sources)
     why = np.full(len(y), Why.NO_SOURCE, np.int8)
     rows = np.flatnonzero(source >= 0)
     if not len(rows):
@@ -103,8 +101,11 @@ def match_places(
         [Why.NOT_YET, Why.LAPSED, Why.OUT_OF_SEASON, Why.TOO_STRONG],
         Why.EXPLAINED,
     )
-    off_core = distance > CORE_PIXELS * scale
-    why[_spreading(y, x, utc_seconds(hotspots), day, scale, why, off_core, parameters)] = Why.SPREADING
+    explained = why == Why.EXPLAINED
+    fringe = explained & (distance > CORE_PIXELS * scale) & pc.not_equal(sources["status"], "listed").to_numpy()[source]
+    columns = (y, x, utc_seconds(hotspots), day, reach, explained, fringe, why == Why.TOO_STRONG)
+    rows = np.flatnonzero(np.isfinite(distance))
+    why[rows[spreading(Nearby(*(values[rows] for values in columns)), parameters)]] = Why.SPREADING
     return Matches(source, why)
 
 
@@ -126,10 +127,13 @@ def label_columns(matches: Matches, sources: pa.Table) -> dict[str, pa.Array]:
 
 
 def _nearest_source(
-    y: np.ndarray, x: np.ndarray, reach: np.ndarray, sources: pa.Table
+    y: np.ndarray, x: np.ndarray, reach: np.ndarray, margin_km: float, sources: pa.Table
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The source whose footprint, or the hotspot's own if that is wider, covers each hotspot; and its distance."""
-    source, distance = np.full(len(y), -1), np.full(len(y), np.inf)
+    """The source whose footprint, or the hotspot's own if that is wider, covers each hotspot.
+
+    Also the distance to the nearest core, which is finite up to `margin_km` beyond the footprints.
+    """
+    source, (closest, distance) = np.full(len(y), -1), np.full((2, len(y)), np.inf)
     radius = sources["radius_km"].to_numpy()
     core_y, core_x = (pc.list_flatten(sources[name]).to_numpy() for name in ("core_latitude", "core_longitude"))
     owner = np.repeat(np.arange(len(sources)), pc.list_value_length(sources["core_latitude"]).to_numpy())
@@ -137,12 +141,12 @@ def _nearest_source(
     size = np.ceil(np.log2(radius))[owner]
     for one in np.unique(size):
         cores = np.flatnonzero(size == one)
-        core, km = PlaceIndex(core_y[cores], core_x[cores]).nearest(
-            y, x, max(radius[owner[cores]].max(), reach.max(initial=0))
-        )
+        widest = max(radius[owner[cores]].max(), reach.max(initial=0))
+        core, km = PlaceIndex(core_y[cores], core_x[cores]).nearest(y, x, widest + margin_km)
         found = owner[cores][core]
-        better = (km <= np.maximum(radius[found], reach)) & (km < distance)
-        source[better], distance[better] = found[better], km[better]
+        better = (km <= np.maximum(radius[found], reach)) & (km < closest)
+        source[better], closest[better] = found[better], km[better]
+        distance = np.minimum(distance, km)
     return source, distance
 
 
@@ -168,54 +172,3 @@ def _power_limits(
     high[owner[known], sensor[known]] = power[known]
     limits = parameters.power_factor * high + parameters.power_margin_mw * scales
     return np.where(np.isnan(high), parameters.unknown_power_mw, limits)
-
-
-def _spreading(
-    y: np.ndarray,
-    x: np.ndarray,
-    seconds: np.ndarray,
-    day: np.ndarray,
-    scale: np.ndarray,
-    why: np.ndarray,
-    off_core: np.ndarray,
-    parameters: ScreeningParameters,
-) -> np.ndarray:
-    """The rows of explained hotspots that a fire is burning beside, or passing through."""
-    explained, fires = np.flatnonzero(why == Why.EXPLAINED), np.flatnonzero(why != Why.EXPLAINED)
-    event = group_events(y[fires], x[fires], seconds[fires], link_km(scale), parameters.event_gap_hours)
-    # A lone hotspot beside a plant is usually the plant, misplaced. It is reported, but makes no fire of the plant.
-    extent = _pixels_covered(y[fires], x[fires], scale[fires], event)
-    fires = fires[(extent[event] >= parameters.spread_places) | (why[fires] == Why.TOO_STRONG)]
-    if not len(fires) or not len(explained):
-        return explained[:0]
-    # Distances in units of the reach, so that one search serves space and time together.
-    reach = parameters.spread_pixels * np.maximum(scale[explained], 0)
-    spreading = np.zeros(len(explained), bool)
-    for km in np.unique(reach):
-        rows = np.flatnonzero(reach == km)
-        own = explained[rows]
-        near = fires[
-            PlaceIndex(*np.unique(np.round(y[own] + 1j * x[own], 3)).view(float).reshape(-1, 2).T).nearest(
-                y[fires], x[fires], km + 0.1
-            )[0]
-            >= 0
-        ]
-        if not len(near):
-            continue
-        here, there = positions_km(y[own], x[own]) / km, positions_km(y[near], x[near]) / km
-        by_day = KDTree(np.c_[there, 10.0 * day[near]])
-        on = {
-            shift: np.isfinite(by_day.query(np.c_[here, 10.0 * (day[own] + shift)], distance_upper_bound=1)[0])
-            for shift in range(-PASSAGE_DAYS, PASSAGE_DAYS + 1)
-        }
-        by_time = KDTree(np.c_[there, seconds[near] / CONCURRENT_SECONDS])
-        recent = np.isfinite(by_time.query(np.c_[here, seconds[own] / CONCURRENT_SECONDS], distance_upper_bound=1)[0])
-        before, after = (np.any([on[sign * (days + 1)] for days in range(PASSAGE_DAYS)], axis=0) for sign in (-1, 1))
-        spreading[rows] = on[0] | recent | (before & after) | ((before | after) & off_core[own])
-    return explained[spreading]
-
-
-def _pixels_covered(y: np.ndarray, x: np.ndarray, scale: np.ndarray, event: np.ndarray) -> np.ndarray:
-    """Roughly how many different pixels each event has lit."""
-    pixel = np.round(positions_km(y, x) / (0.5 * scale[:, None])).astype(np.int64) @ [1, 1009, 1018081] % 2**32
-    return np.bincount(np.unique((event.astype(np.int64) << 32) + pixel) >> 32)

@@ -4,6 +4,8 @@ import numba
 import numpy as np
 
 DAYS, CLOSE_DAYS, MONTHS, MONTHS_OF_YEAR, YEARS, SPELLS, SPREAD = range(7)
+REPEAT_WEIGHT = 0.05
+"""What a month of the year adds to the spread in each year after its first."""
 
 
 @numba.njit(cache=True, nogil=True)
@@ -21,7 +23,6 @@ def tally(
     day: np.ndarray,
     weight: np.ndarray,
     month_of_day: np.ndarray,
-    repeat_weight: float,
     out: np.ndarray,
 ) -> None:
     """Fill a row of `out` for each point from the sightings of the cells within `radius` degrees of it.
@@ -78,7 +79,7 @@ def tally(
                 total += by_month[12 * year + month]
                 by_month[12 * year + month] = 0
             months_of_year += most > 0
-            spread += most + repeat_weight * (total - most)
+            spread += most + REPEAT_WEIGHT * (total - most)
         out[point, DAYS], out[point, CLOSE_DAYS], out[point, MONTHS] = days, close_days, months
         out[point, MONTHS_OF_YEAR], out[point, YEARS], out[point, SPELLS] = months_of_year, years_seen, spells
         out[point, SPREAD] = spread
