@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from fireproc.errors import InputError, unknown_name
+from fireproc.errors import InputError, UnreadableFileError, unknown_name
 from fireproc.period import parse_zone
 
 # For each role, its headings as `key` spells them, the likeliest first.
@@ -85,34 +85,46 @@ class TableOptions:
         columns = tuple(sorted((role, str(heading)) for role, heading in column.items()))
         return cls(columns, encoding, timezone, date_order, pixel_km)
 
+    def roles(self, headings: Sequence[str]) -> dict[str, int]:
+        """The column number of each role that the headings hold."""
+        # A unit or a zone may follow the name: "Lat (°N)", "time_utc".
+        suffix = r"[(\[（].*|[\s_/-]+(utc|gmt|cst|local|deg|degrees|mw)\b.*|/.{1,2}$|°.*"
+        spellings = [(key(heading), key(re.sub(suffix, "", heading, flags=re.IGNORECASE))) for heading in headings]
+
+        def column_of(names: Sequence[str], taken: Sequence[int]) -> int | None:
+            matches = (
+                number
+                for name in names
+                for form in (0, 1)
+                for number, spelling in enumerate(spellings)
+                if spelling[form] == name and number not in taken
+            )
+            return next(matches, None)
+
+        named = {role: [key(heading)] for role, heading in self.columns}
+        wanted = named | {role: names.split() for role, names in HEADINGS.items() if role not in named}
+        roles: dict[str, int] = {}
+        for role, names in wanted.items():
+            # One list of tables may mix kinds, so a named heading that is absent falls back on the usual ones.
+            usual = [] if names == [NO_COLUMN] else HEADINGS[role].split()
+            if (number := column_of([*names, *usual], list(roles.values()))) is not None:
+                roles[role] = number
+        return roles
+
+    def is_header(self, cells: Sequence[str]) -> bool:
+        roles = self.roles(cells).keys()
+        return {"latitude", "longitude"} <= roles and not (self.timed and roles.isdisjoint({"time", "date", "day"}))
+
+    def no_header(self, first_line: str) -> UnreadableFileError:
+        shown = re.sub(r"[\x00-\x1f]", " ", first_line)[:100]
+        mend = (
+            "and time were found (it begins {!r}): name them, as in --column latitude=HEADING --column time=HEADING"
+            if self.timed
+            else "were found (it begins {!r}): call them latitude and longitude"
+        )
+        return UnreadableFileError(f"no headings for latitude, longitude {mend.format(shown)}, or give --encoding")
+
 
 def key(heading: str) -> str:
     """The heading without case, spaces or punctuation."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", heading).casefold())
-
-
-def find_roles(headings: Sequence[str], options: TableOptions) -> dict[str, int]:
-    """The column number of each role that the headings hold."""
-    # A unit or a zone may follow the name: "Lat (°N)", "time_utc".
-    suffix = r"[(\[（].*|[\s_/-]+(utc|gmt|cst|local|deg|degrees|mw)\b.*|/.{1,2}$|°.*"
-    spellings = [(key(heading), key(re.sub(suffix, "", heading, flags=re.IGNORECASE))) for heading in headings]
-
-    def column_of(names: Sequence[str], taken: Sequence[int]) -> int | None:
-        matches = (
-            number
-            for name in names
-            for form in (0, 1)
-            for number, spelling in enumerate(spellings)
-            if spelling[form] == name and number not in taken
-        )
-        return next(matches, None)
-
-    named = {role: [key(heading)] for role, heading in options.columns}
-    wanted = named | {role: names.split() for role, names in HEADINGS.items() if role not in named}
-    roles: dict[str, int] = {}
-    for role, names in wanted.items():
-        # One list of tables may mix kinds, so a named heading that is absent falls back on the usual ones.
-        usual = [] if names == [NO_COLUMN] else HEADINGS[role].split()
-        if (number := column_of([*names, *usual], list(roles.values()))) is not None:
-            roles[role] = number
-    return roles

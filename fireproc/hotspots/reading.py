@@ -82,7 +82,7 @@ def read_hotspots(url: str, options: TableOptions) -> Reading:
         with local_copy(url) as path:
             sheets = open_sheets(path, options)
     except FileNotFoundError:
-        raise UnreadableFileError("the file is gone") from None
+        raise UnreadableFileError("it does not exist") from None
     reading = join_readings([_read_sheet(sheet, redact(url), options) for sheet in sheets])
     if len(reading.rejected) and not len(reading.hotspots):
         raise UnreadableFileError("no row is usable (line {line}: {reason}: {text})".format(**_first(reading.rejected)))
@@ -96,12 +96,13 @@ def _first(table: pa.Table) -> dict[str, Any]:
 def _read_sheet(sheet: Sheet, file: str, options: TableOptions) -> Reading:
     latitude, longitude = to_degrees(sheet.columns["latitude"], "NS"), to_degrees(sheet.columns["longitude"], "EW")
     bad_place = ~((np.abs(latitude) <= 90) & (longitude >= -180) & (longitude <= 360))
-    if 2 * np.sum((np.abs(latitude) > 90) & (np.abs(latitude) <= 360) & (np.abs(longitude) <= 90)) > max(
-        1, len(latitude) // 10
-    ) or (len(latitude) and bad_place.all() and (np.abs(longitude) <= 90).all()):
+    swapped = (np.abs(latitude) > 90) & (np.abs(latitude) <= 360) & (np.abs(longitude) <= 90)
+    # In a table of the whole world, many swapped rows still look valid. One slip of the hand is only a bad row.
+    if swapped.sum() > max(1, len(swapped) // 20) or (swapped.any() and swapped.all()):
+        mend = f"--column 'latitude={sheet.headings['longitude']}' --column 'longitude={sheet.headings['latitude']}'"
         raise UnreadableFileError(
-            f"its latitudes pass 90 (line {sheet.lines[bad_place.argmax()]}), so they look swapped with its longitudes: "
-            f"give --column latitude={sheet.headings['longitude']} --column longitude={sheet.headings['latitude']}"
+            f"its latitudes pass 90 (line {sheet.lines[swapped.argmax()]}), so they look swapped with its longitudes: "
+            f"give {mend}"
         )
     seconds = read_times(sheet, options) if len(latitude) else latitude
     bad = bad_place | np.isnan(seconds)

@@ -2,14 +2,13 @@
 
 import csv
 import io
-import re
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -19,7 +18,6 @@ import pyarrow.parquet as pq
 import shapely
 
 from fireproc.errors import UnreadableFileError
-from fireproc.hotspots.headings import TableOptions, find_roles
 
 TEXT = (".csv", ".txt", ".tsv")
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -29,6 +27,20 @@ MAX_TEXT_BYTES = 8 * 2**30
 HEADER_LINES = 100
 SEPARATORS = ",;\t|， "
 ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "gb18030", "cp1252"]
+
+
+class Layout(Protocol):
+    """Which columns a reader wants, and how it knows its header."""
+
+    @property
+    def encoding(self) -> str | None: ...
+
+    def roles(self, headings: Sequence[str]) -> dict[str, int]:
+        """The column number of each wanted column."""
+
+    def is_header(self, cells: Sequence[str]) -> bool: ...
+
+    def no_header(self, first_line: str) -> UnreadableFileError: ...
 
 
 @dataclass(frozen=True)
@@ -55,19 +67,19 @@ def is_table_name(name: str) -> bool:
     return (name.endswith(suffixes) or is_firms_json) and not name.startswith("readme")
 
 
-def open_sheets(path: Path, options: TableOptions) -> list[Sheet]:
+def open_sheets(path: Path, layout: Layout) -> list[Sheet]:
     """Each table in the file. Raises `UnreadableFileError` with the cause if there is none."""
     suffix = path.suffix.lower()
     try:
         if suffix in (*VECTORS, ".json"):
-            sheets = _layers(str(path), options)
+            sheets = _layers(str(path), layout)
         elif suffix == ".parquet":
-            sheets = [_from_arrow("", pq.read_table(path), options)]
+            sheets = [_from_arrow("", pq.read_table(path), layout)]
         elif suffix == ".zip":
-            sheets = _members(path, options)
+            sheets = _members(path, layout)
         else:
             with pa.input_stream(path) as stream:
-                sheets = _from_bytes("", suffix, _read_limited(stream), options)
+                sheets = _from_bytes("", suffix, _read_limited(stream), layout)
     except (OSError, EOFError, RuntimeError, csv.Error, zlib.error, zipfile.BadZipFile, pa.ArrowException) as error:
         raise UnreadableFileError(" ".join(str(error).split())) from error
     return [_without_filler(sheet) for sheet in sheets]
@@ -75,12 +87,13 @@ def open_sheets(path: Path, options: TableOptions) -> list[Sheet]:
 
 def _without_filler(sheet: Sheet) -> Sheet:
     """Without empty rows, and the repeated headers of files that were joined end to end."""
-    latitude = pc.utf8_trim_whitespace(sheet.columns["latitude"])
-    filler = pc.equal(latitude, "")
+    role, heading = next(iter(sheet.headings.items()))
+    first = pc.utf8_trim_whitespace(sheet.columns[role])
+    filler = pc.equal(first, "")
     if pc.any(filler).as_py():
         for column in sheet.columns.values():
             filler = pc.and_(filler, pc.equal(pc.utf8_trim_whitespace(column), ""))
-    filler = pc.or_(filler, pc.ends_with(latitude, sheet.headings["latitude"].strip()))
+    filler = pc.or_(filler, pc.equal(pc.utf8_ltrim(first, "\ufeff"), heading.strip()))
     if not pc.any(filler).as_py():
         return sheet
     kept = pc.invert(filler)
@@ -97,28 +110,28 @@ def _read_limited(stream: Any) -> bytearray:
     return content
 
 
-def _members(path: Path, options: TableOptions) -> list[Sheet]:
+def _members(path: Path, layout: Layout) -> list[Sheet]:
     sheets = []
     with zipfile.ZipFile(path) as archive:
         for member in map(Path, sorted(archive.namelist())):
             if member.name.startswith(".") or not is_table_name(member.name):
                 continue
             if (suffix := member.suffix.lower()) in (*VECTORS, ".json"):
-                sheets += _layers(f"/vsizip/{path}/{member}", options)
+                sheets += _layers(f"/vsizip/{path}/{member}", layout)
             else:
                 with archive.open(member.as_posix()) as stream:
-                    sheets += _from_bytes(member.name, suffix, _read_limited(stream), options)
+                    sheets += _from_bytes(member.name, suffix, _read_limited(stream), layout)
     if not sheets:
         raise UnreadableFileError("the archive holds no table")
     return sheets
 
 
-def _from_bytes(name: str, suffix: str, content: bytearray, options: TableOptions) -> list[Sheet]:
+def _from_bytes(name: str, suffix: str, content: bytearray, layout: Layout) -> list[Sheet]:
     if not content:
         raise UnreadableFileError("the file is empty")
     if suffix in WORKBOOKS or content.startswith(b"PK\x03\x04"):
-        return _worksheets(content, options)
-    return [_from_text(name, content if content.isascii() else _as_utf8(content, options.encoding), options)]
+        return _worksheets(content, layout)
+    return [_from_text(name, content if content.isascii() else _as_utf8(content, layout.encoding), layout)]
 
 
 def _as_utf8(content: bytearray, encoding: str | None) -> bytes:
@@ -131,7 +144,7 @@ def _as_utf8(content: bytearray, encoding: str | None) -> bytes:
         raise UnreadableFileError(f"it is not text in {encoding}: name its encoding with --encoding") from None
 
 
-def _from_text(name: str, content: bytes | bytearray, options: TableOptions) -> Sheet:
+def _from_text(name: str, content: bytes | bytearray, layout: Layout) -> Sheet:
     top = content[: 2**18].splitlines(keepends=True)[:HEADER_LINES]
     texts = [line.decode(errors="replace").strip("\r\n") for line in top]
     splits = (
@@ -140,11 +153,11 @@ def _from_text(name: str, content: bytes | bytearray, options: TableOptions) -> 
         for separator in SEPARATORS
         if separator in text
     )
-    header = next((split for split in splits if _is_header(split[2], options)), None)
+    header = next((split for split in splits if layout.is_header(split[2])), None)
     if header is None:
-        raise _no_header(next(filter(None, texts), ""))
+        raise layout.no_header(next(filter(None, texts), ""))
     number, separator, headings = header
-    roles, title = find_roles(headings, options), " ".join(texts[:number])
+    roles, title = layout.roles(headings), " ".join(texts[:number])
     start = sum(map(len, top[: number + 1]))
     if (table := _read_regular(content, start, separator, len(headings), roles.values())) is not None:
         columns = {role: table[str(column)] for role, column in roles.items()}
@@ -170,7 +183,7 @@ def _from_text(name: str, content: bytes | bytearray, options: TableOptions) -> 
             line = following
 
     last_line = content.count(b"\n") + 1
-    return _from_rows(name, headings, rows(), options, title, faults)
+    return _from_rows(name, headings, rows(), layout, title, faults)
 
 
 def _read_regular(
@@ -192,7 +205,7 @@ def _read_regular(
     return table if len(table) == content.count(b"\n", start) + (not content.endswith(b"\n")) else None
 
 
-def _worksheets(content: bytearray, options: TableOptions) -> list[Sheet]:
+def _worksheets(content: bytearray, layout: Layout) -> list[Sheet]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     sheets, first = [], ""
@@ -203,14 +216,14 @@ def _worksheets(content: bytearray, options: TableOptions) -> list[Sheet]:
             rows = enumerate(([_cell_text(cell) for cell in row] for row in cells), 1)
             title = ""
             for _, row in islice(rows, HEADER_LINES):
-                if _is_header(row, options):
-                    sheets.append(_from_rows(name, row, rows, options, title, []))
+                if layout.is_header(row):
+                    sheets.append(_from_rows(name, row, rows, layout, title, []))
                     break
                 first, title = first or ",".join(filter(None, row)), " ".join([title, *row])
     except CalamineError as error:
         raise UnreadableFileError(f"it is not a readable workbook: {error}") from error
     if not sheets:
-        raise _no_header(first)
+        raise layout.no_header(first)
     return sheets
 
 
@@ -222,11 +235,11 @@ def _from_rows(
     name: str,
     headings: list[str],
     rows: Iterator[tuple[int, list[str]]],
-    options: TableOptions,
+    layout: Layout,
     title: str,
     faults: Sequence[tuple[int, str, str]],
 ) -> Sheet:
-    roles = find_roles(headings, options)
+    roles = layout.roles(headings)
     chunks: dict[str, list[pa.Array]] = {role: [] for role in roles}
     lines = []
     while block := list(islice(rows, 50_000)):
@@ -238,24 +251,24 @@ def _from_rows(
     return Sheet(name, named, columns, np.fromiter(chain.from_iterable(lines), int), title, faults)
 
 
-def _layers(path: str, options: TableOptions) -> list[Sheet]:
+def _layers(path: str, layout: Layout) -> list[Sheet]:
     import pyogrio
 
     sheets, first = [], ""
     for layer, _ in pyogrio.list_layers(path):
-        about, table = pyogrio.read_arrow(path, layer=layer, encoding=options.encoding, datetime_as_string=True)
+        about, table = pyogrio.read_arrow(path, layer=layer, encoding=layout.encoding, datetime_as_string=True)
         shapes = None
         if about["geometry_type"]:
             shapes = _in_degrees(table[about["geometry_name"] or "wkb_geometry"], about["crs"])
             # First, so that a shape's place wins over any attribute.
             x, y = shapely.bounds(shapely.centroid(shapes)).reshape(-1, 4).T[:2]
             table = table.add_column(0, "longitude", pa.array(x)).add_column(0, "latitude", pa.array(y))
-        if _is_header(table.column_names, options):
-            sheets.append(replace(_from_arrow(layer, table, options), shapes=shapes))
+        if layout.is_header(table.column_names):
+            sheets.append(replace(_from_arrow(layer, table, layout), shapes=shapes))
         elif len(table):
             first = first or ",".join(table.column_names)
     if first and not sheets:
-        raise _no_header(first)
+        raise layout.no_header(first)
     return sheets
 
 
@@ -268,24 +281,10 @@ def _in_degrees(wkb: pa.ChunkedArray, crs: str | None) -> np.ndarray:
     return shapely.transform(shapes, to_degrees.transform, interleaved=False)
 
 
-def _from_arrow(name: str, table: pa.Table, options: TableOptions) -> Sheet:
-    if not _is_header(table.column_names, options):
-        raise _no_header(",".join(table.column_names))
-    roles = find_roles(table.column_names, options)
+def _from_arrow(name: str, table: pa.Table, layout: Layout) -> Sheet:
+    if not layout.is_header(table.column_names):
+        raise layout.no_header(",".join(table.column_names))
+    roles = layout.roles(table.column_names)
     columns = {role: table.column(column).cast(pa.string()).fill_null("") for role, column in roles.items()}
     headings = {role: table.column_names[column] for role, column in roles.items()}
     return Sheet(name, headings, columns, np.arange(1, len(table) + 1))
-
-
-def _is_header(cells: Sequence[str], options: TableOptions) -> bool:
-    roles = find_roles(cells, options)
-    has_time = not roles.keys().isdisjoint({"time", "date", "day"})
-    return {"latitude", "longitude"} <= roles.keys() and (has_time or not options.timed)
-
-
-def _no_header(first: str) -> UnreadableFileError:
-    shown = re.sub(r"[\x00-\x1f]", " ", first)[:100]
-    return UnreadableFileError(
-        f"no headings for latitude, longitude and time were found (it begins {shown!r}): name them, as in "
-        "--column latitude=HEADING --column longitude=HEADING --column time=HEADING, or give --encoding"
-    )

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 
 # Starting a cluster takes longer than reading this much in one process.
 CLUSTER_BYTES, CLUSTER_FILES = 2**28, 500
+FILE_TIMEOUT = 300.0
 
 
 class HotspotOptions(DetectOptions, total=False):
@@ -90,8 +91,10 @@ def say_ground(run: Run, ground: pa.Table | None) -> None:
         run.say(f"The map does not show the ground under {unknown:,} hotspots; they are kept.")
 
 
-def gather(run: Run, options: HotspotOptions, columns: Sequence[str] = SCHEMA.names) -> Gathered | None:
-    """The hotspots that the options name, without repeats. None on a dry run."""
+def gather(
+    run: Run, options: HotspotOptions, columns: Sequence[str] = SCHEMA.names, prefix: str = ""
+) -> Gathered | None:
+    """The hotspots that the options name, without repeats; None on a dry run. Files written start with `prefix`."""
     if ("scenes" in options) == ("hotspots" in options):
         raise InputError(
             "give --scenes or --hotspots, not both"
@@ -100,14 +103,16 @@ def gather(run: Run, options: HotspotOptions, columns: Sequence[str] = SCHEMA.na
             "a catalog (--catalog, or ./fireproc.toml) that does"
         )
     if "hotspots" in options:
-        return gather_tables(run, options["hotspots"], table_options(options), columns)
+        return _gather_tables(run, options["hotspots"], table_options(options), columns, prefix)
     from fireproc.pipelines.detect import run_detection
 
-    detection = run_detection(run, options)
+    detection = run_detection(run, options, prefix)
     return detection and Gathered(detection.hotspots.select(columns), detection.simulated, [detection.coverage])
 
 
-def gather_tables(run: Run, locations: Locations, options: TableOptions, columns: Sequence[str]) -> Gathered | None:
+def _gather_tables(
+    run: Run, locations: Locations, options: TableOptions, columns: Sequence[str], prefix: str
+) -> Gathered | None:
     named = as_urls(locations)
     run.parameters |= {"hotspots": [redact(url) for url in named], "tables": options}
     gathered = Gathered(SCHEMA.empty_table().select(columns))
@@ -120,13 +125,17 @@ def gather_tables(run: Run, locations: Locations, options: TableOptions, columns
             own += 1
             gathered.hotspots = pa.concat_tables([gathered.hotspots, table.select(columns)])
             gathered.simulated |= bool(record.get("simulated"))
-            if exists(coverage := join(entry.url.rpartition("/")[0], "coverage.nc")):
+            if exists(
+                coverage := join(entry.url.rpartition("/")[0], entry.name.replace("hotspots.parquet", "coverage.nc"))
+            ) and entry.name.endswith("hotspots.parquet"):
                 gathered.coverage.append(coverage)
         elif entry.url in named:
             raise InputError(f"{redact(entry.url)} is a {record['kind']} file; --hotspots needs hotspots")
     if not own and not foreign:
         raise InputError(f"no hotspot table (CSV, Excel, GIS layer or Parquet) is in {', '.join(map(redact, named))}")
 
+    if len(gathered.coverage) < own + len(foreign):  # other tables may have seen what the scenes did not
+        gathered.coverage = []
     batches = _batches(run, foreign, options)
     pending = _read_missing(run, batches, foreign, options)
     files, new = own + len(foreign), sum(len(batch.items) for batch in pending)
@@ -146,7 +155,7 @@ def gather_tables(run: Run, locations: Locations, options: TableOptions, columns
         + (f" ({len(foreign) - new:,} read before)" if new < len(foreign) else "")
         + (f"; {repeats:,} repeated rows count once." if repeats else ".")
     )
-    _report_rejected(run, pa.concat_tables(rejected), files)
+    _report_rejected(run, pa.concat_tables(rejected), files, f"{prefix}rejected.parquet")
     return gathered
 
 
@@ -202,8 +211,8 @@ def _read_missing(run: Run, batches: list[Batch], entries: list[FileEntry], opti
         run.execution = asked
 
 
-def _report_rejected(run: Run, rejected: pa.Table, files: int) -> None:
-    url = run.path("rejected.parquet")
+def _report_rejected(run: Run, rejected: pa.Table, files: int, name: str) -> None:
+    url = run.path(name)
     unreadable = rejected.filter(pc.is_null(rejected["line"])).to_pylist()
     bad_rows = rejected.filter(pc.is_valid(rejected["line"]))
     run.counts |= {"bad_rows": len(bad_rows), "unreadable_files": len(unreadable)}
@@ -218,5 +227,5 @@ def _report_rejected(run: Run, rejected: pa.Table, files: int) -> None:
         first = "{file}: {reason}".format(**unreadable[0])
         if files == 1:
             raise InputError(f"cannot read {first}")
-        run.check_failures(len(unreadable), files, "file", first, "rejected.parquet")
+        run.check_failures(len(unreadable), files, "file", first, name)
         run.say(f"Could not read {len(unreadable):,} files ({first}). They are listed in {redact(url)}.")

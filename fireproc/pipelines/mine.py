@@ -15,6 +15,7 @@ from fireproc.grid import Region
 from fireproc.hotspots.days import DAY_SECONDS, first_days, months_of, utc_seconds, zone_seconds
 from fireproc.period import Period
 from fireproc.pipelines.hotspot_input import (
+    FILE_TIMEOUT,
     Gathered,
     HotspotOptions,
     gather,
@@ -63,7 +64,7 @@ def mine(
     )
     region = Region.from_options(options.get("bbox"), options.get("region"))
     cover = open_landcover(options)
-    with start_run("mine", options) as run:
+    with start_run("mine", options, FILE_TIMEOUT) as run:
         url = run.path(FILE_NAME)
         earlier, sites, never_screened = _starting_point(find_registry(update) if update else url, options)
         if (gathered := gather(run, options, COLUMNS)) is None:

@@ -16,6 +16,7 @@ from fireproc.hotspots.sensors import pixel_sizes, sensor_groups
 from fireproc.hotspots.table import ROW_ORDER
 from fireproc.period import parse_zone
 from fireproc.pipelines.hotspot_input import (
+    FILE_TIMEOUT,
     HotspotOptions,
     gather,
     ground_under,
@@ -27,8 +28,8 @@ from fireproc.pipelines.run import Run, start_run
 from fireproc.sources.listed import read_never_screened, read_sites, touches
 from fireproc.sources.parameters import ScreeningParameters
 from fireproc.sources.screening import LABELS, Matches, Why, label_columns, match
-from fireproc.sources.stored import find_registry, read_registry
-from fireproc.store.files import Location, redact
+from fireproc.sources.stored import FILE_NAME, find_registry, read_registry
+from fireproc.store.files import Location, exists, redact
 from fireproc.store.tables import to_geodataframe, with_points, write_table
 
 if TYPE_CHECKING:
@@ -62,8 +63,10 @@ def screen(
         never_screened += read_never_screened(options["never_screen"], table_options(options))
     cover = open_landcover(options)
 
-    with start_run("screen", options) as run:
-        if (gathered := gather(run, options)) is None:
+    with start_run("screen", options, FILE_TIMEOUT) as run:
+        # What was read for the registry stays as it is, if the two jobs share a folder.
+        prefix = "screened-" if exists(run.path(FILE_NAME)) else ""
+        if (gathered := gather(run, options, prefix=prefix)) is None:
             return None
         if "hotspots" in options and (unused := [name for name in SCENE_SELECTORS if name in options]):
             run.say(f"Every hotspot in the tables is screened; --{' and --'.join(unused)} would only choose scenes.")

@@ -14,18 +14,18 @@ def covered_months(url: str) -> np.ndarray:
 
 
 def unseen_months(urls: list[str], latitude: np.ndarray, longitude: np.ndarray, months: np.ndarray) -> np.ndarray:
-    """For each place and month, whether no file shows a clear look. A place that is on no file's grid was seen."""
+    """For each place and month, whether no file shows a clear look. A place that none ever shows counts as seen."""
     mapped, clear = np.zeros(len(latitude), bool), np.zeros((len(latitude), len(months)), bool)
     for url in urls:
-        covered, inside, looks = _looks(url, latitude, longitude)
+        covered, looks = _looks(url, latitude, longitude)
         wanted = np.isin(covered, months)
-        mapped |= inside
+        mapped |= looks.any(axis=1)
         clear[:, covered[wanted] - months[0]] |= looks[:, wanted] > 0
     return mapped[:, None] & ~clear
 
 
-def _looks(url: str, latitude: np.ndarray, longitude: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The file's months, which places are on its grid, and their clear looks in each month."""
+def _looks(url: str, latitude: np.ndarray, longitude: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The file's months, and each place's clear looks in each month."""
     import netCDF4
 
     try:
@@ -48,4 +48,4 @@ def _looks(url: str, latitude: np.ndarray, longitude: np.ndarray) -> tuple[np.nd
                 looks[here] = window[:, row[here] - top, column[here] - left].T
     except (OSError, IndexError, RuntimeError) as error:
         raise UnreadableFileError(f"cannot read {redact(url)}: {error}: run detect again, or delete it") from error
-    return months, inside, looks
+    return months, looks
