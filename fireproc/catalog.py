@@ -32,6 +32,7 @@ SHARED_KEYS = frozenset(
 )
 PATH_KEYS = frozenset(
     {"out", "scenes", "region", "hotspots", "registry", "landcover", "images", "labels", "model", "weights"}
+    | {"flame", "smoke", "both", "nofire", "spectra", "cameras"}
     | {"sites", "never_screen", "update", "verified", "screened"}
 )
 # Ways to say one thing: giving one side in the call sets aside the catalog's other side.

@@ -1,0 +1,1 @@
+"""The trained segmentation networks: the default model and the U-Net baseline."""

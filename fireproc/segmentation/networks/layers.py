@@ -1,0 +1,18 @@
+"""What the two networks share."""
+
+import torch
+from torch import Tensor, nn
+
+IMAGENET_MEAN = (123.675, 116.28, 103.53)
+IMAGENET_DEVIATION = (58.395, 57.12, 57.375)
+
+
+def standardise(photos: Tensor) -> Tensor:
+    """uint8 photos (B, H, W, 3) as a network's input (B, 3, H, W), channels last in memory."""
+    mean, deviation = torch.tensor([IMAGENET_MEAN, IMAGENET_DEVIATION], device=photos.device)
+    return ((photos - mean) / deviation).permute(0, 3, 1, 2)
+
+
+def conv_block(inputs: int, outputs: int, kernel: int = 3) -> nn.Sequential:
+    conv = nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=False)
+    return nn.Sequential(conv, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))

@@ -1,0 +1,79 @@
+"""Segmenting photos with the default model or the U-Net."""
+
+import math
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+import torch
+from torch import nn
+
+from fireproc.segmentation.checkpoints import Weights
+from fireproc.segmentation.networks.default import DefaultNetwork
+from fireproc.segmentation.networks.unet import UNet
+from fireproc.segmentation.segmenter import CLASSES, Segmentation
+
+MULTIPLE = 32
+
+
+@dataclass(frozen=True)
+class Design:
+    network: type[nn.Module]
+    working_pixels: int
+    """Photos are resized to about this area, whatever their own."""
+    sure: dict[str, float]
+    """The log-odds that some pixel must pass before a class is marked at all."""
+
+
+DESIGNS = {
+    "default": Design(DefaultNetwork, 384 * 288, {"flame": 0, "smoke": 0}),
+    "unet": Design(UNet, 256 * 256, {"flame": 0, "smoke": 0}),
+}
+
+
+@dataclass(frozen=True)
+class NetworkSegmenter:
+    network: nn.Module
+    design: Design
+    classes: Collection[str]
+    """Those that it was trained on: its output for another is noise."""
+
+    def segment(self, images: np.ndarray) -> list[Segmentation]:
+        return [self._decide(logits, images.shape[1:3]) for logits in self.logits(images)]
+
+    @torch.inference_mode()
+    def logits(self, images: np.ndarray) -> np.ndarray:
+        """The log-odds of flame and smoke at the working size, (B, 2, h, w), of uint8 (B, H, W, 3) images."""
+        size = working_size(images.shape[1:3], self.design.working_pixels)
+        batch = torch.from_numpy(np.stack([resize(image, size) for image in images]))
+        return self.network(batch.to(next(self.network.parameters()).device)).contiguous().cpu().numpy()
+
+    def _decide(self, logits: np.ndarray, size: tuple[int, ...]) -> Segmentation:
+        mask = np.zeros(size, np.uint8)
+        peaks = []
+        for plane, (name, bit) in zip(logits, CLASSES.items(), strict=True):
+            if name in self.classes:
+                peaks.append(float(plane.max()))
+                if peaks[-1] > self.design.sure[name]:
+                    mask |= (cv2.resize(plane, size[::-1]) > 0) * np.uint8(bit)
+        return Segmentation(mask, (1 + math.tanh(max(peaks) / 2)) / 2)
+
+
+def load_segmenter(method: str, weights: Weights, device: torch.device | str = "cpu") -> NetworkSegmenter:
+    """The segmenter of `method`, "default" or "unet"."""
+    network = DESIGNS[method].network()
+    weights.load_into(network)
+    network.to(device, memory_format=torch.channels_last).eval()
+    return NetworkSegmenter(network, DESIGNS[method], weights.record.get("classes", CLASSES))
+
+
+def working_size(size: tuple[int, ...], pixels: int) -> tuple[int, ...]:
+    """The height and width, multiples of 32, that keep the shape of `size` at an area near `pixels`."""
+    zoom = (pixels / (size[0] * size[1])) ** 0.5
+    return tuple(MULTIPLE * min(max(round(side * zoom / MULTIPLE), 1), pixels // MULTIPLE**2) for side in size)
+
+
+def resize(image: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
+    shrinks_much = image.shape[0] * image.shape[1] > 2 * size[0] * size[1]
+    return cv2.resize(image, size[::-1], interpolation=cv2.INTER_AREA if shrinks_much else cv2.INTER_LINEAR)

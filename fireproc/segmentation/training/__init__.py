@@ -1,0 +1,1 @@
+"""Training the networks and MST++, and calibrating band thresholds."""
