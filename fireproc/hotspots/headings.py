@@ -105,9 +105,7 @@ class TableOptions:
         wanted = named | {role: names.split() for role, names in HEADINGS.items() if role not in named}
         roles: dict[str, int] = {}
         for role, names in wanted.items():
-            # One list of tables may mix kinds, so a named heading that is absent falls back on the usual ones.
-            usual = [] if names == [NO_COLUMN] else HEADINGS[role].split()
-            if (number := column_of([*names, *usual], list(roles.values()))) is not None:
+            if (number := column_of(names, list(roles.values()))) is not None:
                 roles[role] = number
         return roles
 
@@ -117,12 +115,13 @@ class TableOptions:
 
     def no_header(self, first_line: str) -> UnreadableFileError:
         shown = re.sub(r"[\x00-\x1f]", " ", first_line)[:100]
-        mend = (
-            "and time were found (it begins {!r}): name them, as in --column latitude=HEADING --column time=HEADING"
-            if self.timed
-            else "were found (it begins {!r}): call them latitude and longitude"
+        if not self.timed:
+            return UnreadableFileError(f"it has no columns named latitude and longitude (it begins {shown!r})")
+        named = "".join(f", with {heading!r} as {role}" for role, heading in self.columns)
+        return UnreadableFileError(
+            f"no headings for latitude, longitude and time were found{named} (it begins {shown!r}): name them, as in "
+            "--column latitude=HEADING --column time=HEADING, or give --encoding"
         )
-        return UnreadableFileError(f"no headings for latitude, longitude {mend.format(shown)}, or give --encoding")
 
 
 def key(heading: str) -> str:

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from fireproc.errors import UnreadableFileError
 from fireproc.grid import wrap_longitude
-from fireproc.hotspots.headings import TableOptions, key
+from fireproc.hotspots.headings import NO_COLUMN, TableOptions, key
 from fireproc.hotspots.numbers import distinct, has_decimal_comma, to_degrees, to_numbers
 from fireproc.hotspots.sheets import Sheet, open_sheets
 from fireproc.hotspots.table import SCHEMA, hotspot_table
@@ -94,6 +94,9 @@ def _first(table: pa.Table) -> dict[str, Any]:
 
 
 def _read_sheet(sheet: Sheet, file: str, options: TableOptions) -> Reading:
+    for role, heading in options.columns:
+        if heading.lower() != NO_COLUMN and role not in sheet.columns:
+            raise UnreadableFileError(f"it has no column {heading!r}, which --column names")
     latitude, longitude = to_degrees(sheet.columns["latitude"], "NS"), to_degrees(sheet.columns["longitude"], "EW")
     bad_place = ~((np.abs(latitude) <= 90) & (longitude >= -180) & (longitude <= 360))
     swapped = (np.abs(latitude) > 90) & (np.abs(latitude) <= 360) & (np.abs(longitude) <= 90)

@@ -26,7 +26,7 @@ COMPRESSED = (".gz", ".bz2", ".zst")
 MAX_TEXT_BYTES = 8 * 2**30
 HEADER_LINES = 100
 SEPARATORS = ",;\t|， "
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "gb18030", "cp1252"]
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "gb18030", "cp1252"]
 
 
 class Layout(Protocol):
@@ -137,9 +137,11 @@ def _from_bytes(name: str, suffix: str, content: bytearray, layout: Layout) -> l
 def _as_utf8(content: bytearray, encoding: str | None) -> bytes:
     from charset_normalizer import from_bytes
 
-    encoding = encoding or getattr(from_bytes(content, cp_isolation=ENCODINGS).best(), "encoding", "utf-8")
+    # Valid UTF-8 is hardly ever anything else, however odd its text looks.
+    readings = [match.encoding for match in from_bytes(content, cp_isolation=ENCODINGS, threshold=1)]
+    encoding = encoding or min(readings, key=lambda name: name != "utf_8", default="utf_8")
     try:
-        return content.decode(str(encoding)).removeprefix("\ufeff").encode()
+        return content.decode(encoding).removeprefix("\ufeff").encode()
     except UnicodeError:
         raise UnreadableFileError(f"it is not text in {encoding}: name its encoding with --encoding") from None
 

@@ -64,7 +64,9 @@ def read_times(sheet: Sheet, options: TableOptions) -> np.ndarray:
     # A spreadsheet shows midnight as a bare date; but an empty cell in a column of clock times is a gap.
     blank = np.nan if clocks is columns.get("time") else 0.0
     fractions = all(re.fullmatch(r"0([.,]\d+)?|\d[.,]\d+e-\d+|\D*", text, re.IGNORECASE) for text in values)
-    clock, offset = np.array([_clock(text, fractions) if text else (blank, np.nan) for text in values]).T
+    # "10.30" is a clock only if all are written so: otherwise it may be 10.3 hours.
+    dotted = all(re.fullmatch(r"\d\d?\.[0-5]\d|\D*", text) for text in values)
+    clock, offset = np.array([_clock(text, fractions, dotted) if text else (blank, np.nan) for text in values]).T
     return _to_utc(seconds + clock[which], offset[which], sheet, options)
 
 
@@ -123,10 +125,11 @@ def _day(text: str, order: str) -> float:
     return (moment - date(1970, 1, 1)).days if EARLIEST_YEAR <= moment.year <= LATEST_YEAR else np.nan
 
 
-def _clock(text: str, fractions: bool) -> tuple[float, float]:
+def _clock(text: str, fractions: bool, dotted: bool) -> tuple[float, float]:
     """Seconds after midnight, and the seconds by which its own zone, if it names one, is ahead of UTC."""
     if fractions and text[0].isdigit():
         return round(float(text.replace(",", ".")) * DAY), np.nan
+    text = re.sub(r"^(\d\d?)\.(\d\d)$", r"\1:\2", text) if dotted else text
     if digits := re.fullmatch(r"(\d{1,6})(?:[.,]0+)?", re.sub(r"^(\d)[,. ](\d{3})$", r"\1\2", text)):
         padded = digits[1].zfill(4 if len(digits[1]) <= 4 else 6)
         text = f"{padded[:2]}:{padded[2:4]}:{padded[4:] or 0}"

@@ -125,11 +125,14 @@ def _qualifies(
     returns = (spells >= MIN_SPELLS) & (years >= 2)
     # Vegetation burns in its season, and so does the land around it.
     evidence = spread + YEAR_EVIDENCE * years + LONE_EVIDENCE * lone - around[MIDDLE]
+    # Under coarse pixels, chance alone gives busy farmland a high score.
+    scored = (evidence >= parameters.evidence) & (lone | (not coarse))
     unbroken = (months_of_year >= parameters.fixed_months) & (months >= 3 * spells)
     enough_days = parameters.recurring_days if coarse else np.where(lone, parameters.lone_days, parameters.polar_days)
-    frequent = (days >= enough_days) & (coarse | (close_days >= POINT_SHARE * days))
+    pointlike = close_days >= POINT_SHARE * days
+    frequent = (days >= enough_days) & (pointlike | (coarse & lone))
     every_year = coarse & lone & (years >= max(len(record.years), parameters.periodic_years + 1))
-    repeats = unbroken | (returns & ((evidence >= parameters.evidence) | frequent | every_year))
+    repeats = unbroken | (returns & (scored | frequent | every_year))
     stands_out = months >= parameters.contrast * around[BUSY]
     central = close_days >= parameters.core_share * days
     return central & (_is_relentless(counts, record, parameters) | (repeats & stands_out))
