@@ -24,24 +24,37 @@ _LEAST_OUTLIER = 0.05
 
 @numba.njit(nogil=True, cache=True)
 def find_candidates(
-    excess: np.ndarray, red: np.ndarray, tested: np.ndarray, usable: np.ndarray, step: np.ndarray
+    excess: np.ndarray,
+    red: np.ndarray,
+    bt14: np.ndarray,
+    tested: np.ndarray,
+    usable: np.ndarray,
+    step: np.ndarray,
+    allowances: tuple[np.float32, np.float32],
 ) -> np.ndarray:
-    """Flat indices of the tested pixels that stand `step` above at least half of eight usable pixels around them."""
+    """Flat indices of the tested pixels that stand `step` above at least half of eight usable pixels around them.
+
+    `allowances` are what is taken off for each unit of red by which a pixel is brighter, and each K that it is cooler.
+    """
     rows, columns = excess.shape
+    per_albedo, per_kelvin = allowances
     votes = np.empty(columns, np.int32)
     candidates = np.empty(excess.size, np.int64)
-    count = 0
+    count, zero = 0, np.float32(0)
     for row in range(rows):
         votes[:] = 0
         for down, right in _RING:
             first, last = max(-right, 0), columns - max(right, 0)
             if 0 <= row + down < rows and first < last:
-                here, there = slice(first, last), slice(first + right, last + right)
-                own, own_red, own_step, tally = excess[row, here], red[row, here], step[row, here], votes[here]
-                other, other_red, counts = excess[row + down, there], red[row + down, there], usable[row + down, there]
+                # Rows as slices, so that the loop over them vectorises.
+                here, there = (row, slice(first, last)), (row + down, slice(first + right, last + right))
+                own, own_red, own_bt14, own_step = excess[here], red[here], bt14[here], step[here]
+                other, other_red, other_bt14, voters = excess[there], red[there], bt14[there], usable[there]
+                tally = votes[first:last]
                 for i in range(last - first):
-                    brighter = max(own_red[i] - other_red[i], np.float32(0))
-                    tally[i] += counts[i] * (2 * (own[i] - other[i] - brighter > own_step[i]) - 1)
+                    explained = per_albedo * max(own_red[i] - other_red[i], zero)
+                    explained += per_kelvin * max(other_bt14[i] - own_bt14[i], zero)
+                    tally[i] += voters[i] * (2 * (own[i] - other[i] - explained > own_step[i]) - 1)
         for column in range(columns):
             if tested[row, column] & (votes[column] >= 0):
                 candidates[count] = row * columns + column
@@ -52,89 +65,92 @@ def find_candidates(
 @numba.njit(nogil=True, cache=True, error_model="numpy")
 def fit_backgrounds(
     candidates: np.ndarray,
+    columns: int,
     excess: np.ndarray,
-    bands: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+    bands: tuple[np.ndarray, ...],
     usable: np.ndarray,
     cloud: np.ndarray,
     floor: np.ndarray,
 ) -> np.ndarray:
-    """For each candidate, a ridge regression of `excess` on the other bands over its 11×11 window.
+    """For each candidate, a ridge regression of `excess` on the other bands over its 11×11 window. Images are flat.
 
     The inner 3×3, which a fire's blur reaches, is left out, and so are neighbours far above the fit: other fires.
     A row is NaN where there are too few neighbours.
     """
     bt07, bt14 = bands[:2]
-    rows, columns = excess.shape
+    rows, window = len(excess) // columns, (2 * RADIUS + 1) ** 2
     result = np.full((len(candidates), _COLUMNS), np.nan)
-    # Departures of the neighbours from the centre: the predictors, then excess, bt07 and bt07 − bt14.
-    samples = np.empty((_PREDICTORS + 3, (2 * RADIUS + 1) ** 2), np.float32)
-    nearest = np.empty((_PREDICTORS + 3, 9), np.float32)
-    errors = np.empty(samples.shape[1], np.float32)
+    # Unsigned, so that indexing with them needs no test for a negative index.
+    places = np.empty(window, np.uint64)
+    samples, errors = np.empty((_PREDICTORS + 1, window), np.float32), np.empty(window, np.float32)
     means, slopes = np.empty(_PREDICTORS + 1), np.empty(_PREDICTORS)
     system = np.empty((_PREDICTORS, _PREDICTORS + 2))
-    for index, place in enumerate(candidates):
-        row, column = divmod(place, columns)
-        top, bottom = max(row - RADIUS, 0), min(row + RADIUS + 1, rows)
-        left, right = max(column - RADIUS, 0), min(column + RADIUS + 1, columns)
-        count = clouds = 0
-        nearest[:] = np.nan
-        for r in range(top, bottom):
-            for c in range(left, right):
-                reach = max(abs(r - row), abs(c - column))
-                clouds += cloud[r, c] & (reach <= 2)
-                if reach <= 1:
-                    _departures(excess, bands, row, column, r, c, nearest, 3 * (r - row + 1) + c - column + 1)
-                elif usable[r, c]:
-                    _departures(excess, bands, row, column, r, c, samples, count)
-                    count += 1
-        if count < FEWEST_NEIGHBOURS:
+    for index, centre in enumerate(candidates):
+        row, column = divmod(centre, columns)
+        count = np.uint64(0)
+        for r in range(max(row - RADIUS, 0), min(row + RADIUS + 1, rows)):
+            for c in range(max(column - RADIUS, 0), min(column + RADIUS + 1, columns)):
+                places[count] = place = np.uint64(r * columns + c)
+                count += np.uint64(usable[place] & ((abs(r - row) > 1) | (abs(c - column) > 1)))
+        background = places[:count]
+        if len(background) < FEWEST_NEIGHBOURS:
             continue
         for attempt in range(3):
-            leverage = _regress(samples, count, means, slopes, system)
+            _departures(excess, bands, centre, background, samples)
+            leverage = _regress(samples, len(background), means, slopes, system)
             residual = _centre_residual(means, slopes)
-            spread = _errors(samples, count, slopes, residual, errors)
-            if attempt == 2 or residual < 0.25 * floor[row, column]:
+            spread = _errors(samples, len(background), slopes, residual, errors)
+            # Leaving out outliers lowers the fit by less than its spread.
+            if attempt == 2 or residual + spread < floor[centre]:
                 break
-            outlier = max(2.5 * spread, _LEAST_OUTLIER)
-            kept = np.count_nonzero(errors[:count] < outlier) if errors[:count].max() >= outlier else count
-            if kept == count or kept < FEWEST_NEIGHBOURS:
+            kept = _keep(background, errors, max(2.5 * spread, _LEAST_OUTLIER))
+            if kept == len(background):
                 break
-            count = _keep(samples, count, errors, outlier)
+            background = background[:kept]
         found = result[index]
         found[RESIDUAL], found[ERROR] = residual, spread * np.sqrt(1 + leverage / 10)
         found[CONTRAST], found[WARMING], found[BRIGHTENING] = -means[_EXCESS], -means[0], -means[2]
-        found[CLOUD_SHARE] = clouds / 25
-        if residual > floor[row, column]:
-            hot, difference = samples[_EXCESS + 1, :count], samples[_EXCESS + 2, :count]
-            found[STATISTICS], found[STATISTICS + 1] = bt07[row, column] + hot.mean(), hot.std()
-            found[STATISTICS + 2] = bt07[row, column] - bt14[row, column] + difference.mean()
-            found[STATISTICS + 3], found[STATISTICS + 4] = difference.std(), count
-            _errors(nearest, 9, slopes, residual, errors)
+        found[CLOUD_SHARE] = 0
+        if residual > floor[centre]:
+            hot = bt07[background].astype(np.float64)
+            difference = hot - bt14[background]
+            statistics = hot.mean(), hot.std(), difference.mean(), difference.std(), float(len(background))
+            for i in range(len(statistics)):
+                found[STATISTICS + i] = statistics[i]
+            for i in range(25):
+                found[CLOUD_SHARE] += cloud[_near(row, column, i, 5, rows, columns)] / 25
+            for i in range(9):
+                places[i] = _near(row, column, i, 3, rows, columns)
+            _departures(excess, bands, centre, places[:9], samples)
+            _errors(samples, 9, slopes, residual, errors)
             for i in range(9):
                 found[NEIGHBOURS + i] = errors[i]
     return result
 
 
-@numba.njit(nogil=True, cache=True, inline="always")
+@numba.njit(nogil=True, cache=True)
+def _near(row: int, column: int, index: int, side: int, rows: int, columns: int) -> int:
+    """The flat index of a pixel of the square around a pixel; the image's edge is repeated."""
+    down, right = divmod(index, side)
+    return min(max(row + down - side // 2, 0), rows - 1) * columns + min(
+        max(column + right - side // 2, 0), columns - 1
+    )
+
+
+@numba.njit(nogil=True, cache=True)
 def _departures(
-    excess: np.ndarray,
-    bands: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray],
-    row: int,
-    column: int,
-    r: int,
-    c: int,
-    samples: np.ndarray,
-    slot: int,
+    excess: np.ndarray, bands: tuple[np.ndarray, ...], centre: int, places: np.ndarray, samples: np.ndarray
 ) -> None:
-    bt07, bt14, bt15, red, nir = bands
-    warmer, hotter = bt14[r, c] - bt14[row, column], bt07[r, c] - bt07[row, column]
-    samples[0, slot] = warmer
-    samples[1, slot] = warmer - (bt15[r, c] - bt15[row, column])
-    samples[2, slot] = red[r, c] - red[row, column]
-    samples[3, slot] = nir[r, c] - nir[row, column]
-    samples[_EXCESS, slot] = excess[r, c] - excess[row, column]
-    samples[_EXCESS + 1, slot] = hotter
-    samples[_EXCESS + 2, slot] = hotter - warmer
+    """Fill `samples` with the places' predictors and excess, less the centre's."""
+    _, bt14, bt15, red, nir = bands
+    own = bt14[centre], bt14[centre] - bt15[centre], red[centre], nir[centre], excess[centre]
+    for i in range(len(places)):
+        place = places[i]
+        samples[0, i] = bt14[place] - own[0]
+        samples[1, i] = bt14[place] - bt15[place] - own[1]
+        samples[2, i] = red[place] - own[2]
+        samples[3, i] = nir[place] - own[3]
+        samples[_EXCESS, i] = excess[place] - own[4]
 
 
 # Only the order of the sums is freed, so that they vectorise; NaN keeps its meaning.
@@ -191,11 +207,15 @@ def _errors(samples: np.ndarray, count: int, slopes: np.ndarray, residual: float
 
 
 @numba.njit(nogil=True, cache=True)
-def _keep(samples: np.ndarray, count: int, errors: np.ndarray, outlier: float) -> int:
+def _keep(places: np.ndarray, errors: np.ndarray, outlier: float) -> int:
+    """Move the places below `outlier` to the front and count them, unless too few would be left."""
     kept = 0
-    for i in range(count):
-        if errors[i] < outlier:
-            for j in range(samples.shape[0]):
-                samples[j, kept] = samples[j, i]
-            kept += 1
+    for i in range(len(places)):
+        kept += errors[i] < outlier
+    if kept < FEWEST_NEIGHBOURS:
+        return len(places)
+    kept = 0
+    for i in range(len(places)):
+        places[kept] = places[i]
+        kept += errors[i] < outlier
     return kept

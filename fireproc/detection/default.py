@@ -23,9 +23,8 @@ _CERTAIN_K = 320.0
 _BEST_REFLECTOR = 0.5  # above the 3.9 µm reflectance of any sand or cloud
 _HIDDEN_HEAT = 0.4  # humid air can make the ground look 9 K cooler at 11 µm than at 3.9 µm
 _PER_ALBEDO = 2.0  # cloud and bare ground reflect up to two thirds as well at 3.9 µm as in red
-_PER_KELVIN = 0.01  # a fire hardly moves 11 µm: a cooler pixel holds cloud, and a warmer one hot ground
+_PER_KELVIN = 0.007  # a fire hardly moves 11 µm: a cooler pixel holds cloud, and a warmer one hot ground
 _AMONG_CLOUDS = 0.06
-_UNDER_CLOUD = 0.2
 _GLINT_DEGREES = 15.0
 _GLINT_BRIGHTENING = 0.02
 
@@ -49,10 +48,13 @@ def detect_default(pixels: Pixels, glint: GlintAngles, parameters: DetectionPara
     natural = 0.15 + _HIDDEN_HEAT * emitted + SUNLIGHT * np.minimum(0.1 * sun + pixels.red, _BEST_REFLECTOR * sun)
     usable = seen & (excess <= natural)
     floor = np.where(night, np.float32(parameters.night_floor), np.float32(parameters.day_floor))
-    floor += cloud * np.float32(_UNDER_CLOUD)
 
-    places = fit.find_candidates(excess, pixels.red, tested & (excess > -floor), usable, 0.7 * floor)
-    fits = fit.fit_backgrounds(places, excess, tuple(pixels[:5]), usable, cloud, floor)
+    allowances = (np.float32(_PER_ALBEDO), np.float32(_PER_KELVIN))
+    places = fit.find_candidates(excess, pixels.red, pixels.bt14, tested, usable, 0.7 * floor, allowances)
+    bands = tuple(band.ravel() for band in pixels[:5])
+    fits = fit.fit_backgrounds(
+        places, excess.shape[1], excess.ravel(), bands, usable.ravel(), cloud.ravel(), floor.ravel()
+    )
     own = excess.take(places)
     # How many times over a pixel passes: the weaker of the contextual tests, or else a test that needs no context.
     with np.errstate(divide="ignore", invalid="ignore"):

@@ -9,7 +9,7 @@ from fireproc.errors import InputError
 class DetectionParameters:
     sigmas: float = 6.0
     """Default method: standard errors by which a fire's 3.9 µm radiance must exceed the prediction for its pixel."""
-    day_floor: float = 0.10
+    day_floor: float = 0.09
     """Default method: the least unexplained radiance by day, W/(m² sr µm). About 3.5 K at 300 K."""
     night_floor: float = 0.06
     """The same at night, when no reflected sunlight varies from field to field."""

@@ -24,7 +24,8 @@ def evaluate_registry(*, registry: Location | None = None, truth: Location | Non
     wildfires = planted[planted.kind == "wildfire"]
     right = (real.kind == real.found_as).sum()
     summary.info(
-        f"SIMULATED: {right} of {len(real)} planted sources found with the right kind ({right / max(len(real), 1):.0%}); "
+        f"SIMULATED: {right} of {len(real)} planted sources found with the right kind "
+        f"({right / max(len(real), 1):.0%}); "
         f"{wildfires.found_as.notna().sum()} of {len(wildfires)} wildfires taken for a source; "
         f"{others} sources where none was planted."
     )

@@ -9,7 +9,7 @@ from itertools import groupby
 from fireproc.errors import InputError
 from fireproc.scenes import cube
 from fireproc.scenes.bands import ROLES
-from fireproc.scenes.names import EXAMPLES, SceneName, folder_span, parse_name
+from fireproc.scenes.names import EXAMPLES, FULL_DISK, SceneName, folder_span, parse_name
 from fireproc.scenes.raster import Raster, window_for
 from fireproc.scenes.scene import Reading, Slot, Source
 from fireproc.scenes.schedule import Schedule
@@ -104,7 +104,7 @@ class _Search:
         if not self.schedule.tick(name.time):
             self._passed(name.time)
             return False
-        if name.segments > 1 and name.segment not in self._segments(name.segments):
+        if name.view == FULL_DISK and name.segments > 1 and name.segment not in self._segments(name.segments):
             self.passed_over["segment"] += 1
             return False
         return True

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from fireproc.errors import UnreadableFileError
 from fireproc.scenes.bands import FIRST_THERMAL_BAND, packing
 from fireproc.scenes.plugin.ptree_file import PTreeFile
 from fireproc.scenes.raster import window_for
@@ -23,9 +22,6 @@ def open_scene(source: Source, reading: Reading) -> Iterator[Scene]:
         window, covered = window_for(file.raster, reading.region)
 
         def read(role: str) -> np.ndarray:
-            name = variable_name(reading.choices("ptree", role)[0])
-            if name not in file:
-                raise UnreadableFileError(f"it lacks band {name} ({role})")
-            return file.counts(name, window, packing(role))
+            return file.counts(variable_name(reading.choices("ptree", role)[0]), window, packing(role))
 
         yield Scene(file.raster.crop(window), reading.region, covered, read, file.simulated)

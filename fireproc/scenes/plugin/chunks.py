@@ -14,13 +14,14 @@ Fetch = Callable[[int, int], bytes]
 """The file's bytes from one offset up to another."""
 
 _SHUFFLE, _DEFLATE = h5py.h5z.FILTER_SHUFFLE, h5py.h5z.FILTER_DEFLATE
+_WORTH_STOPPING = 0.67  # libdeflate cannot stop early, but is half again as fast as ISA-L, which can
 _OWN_PIPELINES = ([], [_SHUFFLE], [_DEFLATE], [_SHUFFLE, _DEFLATE])
 
 
 def read_window(image: h5py.Dataset, window: Window, fetch: Fetch, verify: bool = False) -> np.ndarray:
     """The same as `image[window]`.
 
-    A chunk is inflated only as far as the window's last row, which is short of its checksum. `verify` goes to the end.
+    Where that is faster, a chunk is inflated only to the window's last row, short of its checksum, unless `verify`.
     """
     rows, columns = window
     layout = image.id.get_create_plist()
@@ -53,7 +54,7 @@ def read_window(image: h5py.Dataset, window: Window, fetch: Fetch, verify: bool 
         if _DEFLATE not in filters:
             content = fetch(stored.byte_offset, stored.byte_offset + needed)
         else:
-            content = _inflate(fetch, stored.byte_offset, stored.size, size if verify else needed, size, planes > 1)
+            content = _inflate(fetch, stored.byte_offset, stored.size, size if verify else needed, size)
         for plane, part in enumerate(np.split(target.view(np.uint8).reshape(*target.shape, -1), planes, axis=2)):
             source = np.frombuffer(content, np.uint8, needed - size + size // planes, plane * size // planes)
             part[:] = source.reshape(-1, width, dtype.itemsize // planes)[inner]
@@ -65,11 +66,10 @@ def _moved(window: Window, down: int, right: int) -> Window:
     return slice(rows.start + down, rows.stop + down), slice(columns.start + right, columns.stop + right)
 
 
-def _inflate(fetch: Fetch, offset: int, stored: int, needed: int, size: int, shuffled: bool) -> bytes:
-    if needed == size:
+def _inflate(fetch: Fetch, offset: int, stored: int, needed: int, size: int) -> bytes:
+    if needed > _WORTH_STOPPING * size:
         return deflate.zlib_decompress(fetch(offset, offset + stored), size)
-    # Rows compress about equally, but the low bytes of a shuffled chunk take nearly all of its space.
-    guess = stored if shuffled else min(stored, int(1.1 * stored * needed / size) + 4096)
+    guess = min(stored, int(1.1 * stored * needed / size) + 4096)
     inflater = isal_zlib.decompressobj()
     content = inflater.decompress(fetch(offset, offset + guess), needed)
     if len(content) < needed and guess < stored:

@@ -42,7 +42,7 @@ class PTreeFile(ExitStack):
         return self
 
     def __contains__(self, name: str) -> bool:
-        return name in self._hdf5
+        return self._hdf5.id.links.exists(name.encode())
 
     @property
     def simulated(self) -> bool:
@@ -77,8 +77,8 @@ class PTreeFile(ExitStack):
         return packing.pack(self.values(name, window))
 
     def _variable(self, name: str) -> h5py.Dataset:
-        if name not in self._hdf5:
-            raise UnreadableFileError(f"it lacks the variable {name}")
+        if name not in self:
+            raise UnreadableFileError(f"it lacks {name}, a needed band or coordinate")
         return h5py.Dataset(h5py.h5d.open(self._hdf5.id, name.encode()), readonly=True)
 
     def _image(self, name: str) -> h5py.Dataset:
@@ -94,7 +94,7 @@ def _encoding(image: h5py.Dataset) -> tuple[float, float, list[float]]:
             return None
         attribute = h5py.h5a.open(image.id, name.encode())  # a third of the cost of `image.attrs[name]`
         value = np.empty(attribute.shape)
-        attribute.read(value)
+        attribute.read(value, mtype=h5py.h5t.NATIVE_DOUBLE)
         return float(value.flat[0])
 
     missing = [value for value in (number("missing_value"), number("_FillValue")) if value is not None]
