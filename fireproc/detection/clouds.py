@@ -13,21 +13,13 @@ _LOWEST_SUN = 0.2  # below this cosine, haze and not the ground sets the reflect
 def sky_state(pixels: Pixels, correct_for_sun: bool) -> np.ndarray:
     """`CLEAR`, `CLOUD` or, where a band has no value, `UNSEEN`."""
     state = np.empty(pixels.bt07.shape, np.uint8)
-    _classify(*(image.ravel() for image in pixels[:6]), _LOWEST_SUN if correct_for_sun else 1.0, state.ravel())
+    _classify(tuple(image.ravel() for image in pixels[:6]), _LOWEST_SUN if correct_for_sun else 1.0, state.ravel())
     return state
 
 
 @numba.njit(nogil=True, cache=True)
-def _classify(
-    bt07: np.ndarray,
-    bt14: np.ndarray,
-    bt15: np.ndarray,
-    red: np.ndarray,
-    nir: np.ndarray,
-    cos_sun: np.ndarray,
-    lowest_sun: float,
-    state: np.ndarray,
-) -> None:
+def _classify(images: tuple[np.ndarray, ...], lowest_sun: float, state: np.ndarray) -> None:
+    bt07, bt14, bt15, red, nir, cos_sun = images
     for i in range(state.size):
         albedo = red[i] + nir[i]
         sun = max(cos_sun[i], np.float32(lowest_sun))

@@ -1,5 +1,7 @@
 """The contextual test of the false-hotspot paper (section 2.2.2), exactly."""
 
+from collections.abc import Sequence
+
 import numba
 import numpy as np
 
@@ -36,7 +38,7 @@ def _test(
     clear: np.ndarray,
     candidate: np.ndarray,
     sigmas: tuple[float, float, float, float],
-) -> list[tuple[float, float, float, float, float, float, float]]:
+) -> Sequence[tuple[float, ...]]:
     found = []
     rows, columns = bt07.shape
     for row in range(rows):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from typing import NamedTuple
 
 import msgspec
@@ -65,7 +66,7 @@ class DetectWork:
 
     def process(self, items: Sequence[Slot]) -> Iterator[tuple[Outcome, Findings | None]]:
         for slot in items:
-            yield visit(slot, self.reading, lambda scene, time=slot.time: self.search(scene, time))  # type: ignore[misc]
+            yield visit(slot, self.reading, partial(self.search, time=slot.time))
 
     def failed(self, item: Slot, reason: str) -> tuple[Outcome, Findings | None]:
         return unreadable(item.sources[0], reason), None
@@ -117,7 +118,8 @@ def _pixels(scene: Scene, ground: Ground, sun: np.ndarray, rows: slice) -> Pixel
     day = cos_sun > NIGHT_COS_SUN
     # At night, and under cloud too cold to show ground or fire, the solar bands can change nothing.
     if (day & land & ((bt15 >= COLD_CLOUD_K) | (bt07 > SUNLIT_CLOUD_K))).any():
-        red, nir = (ALBEDO.unpack(scene.counts(role)[rows]) for role in SOLAR_ROLES)
+        # A gap in a solar band is taken as cloud, through which a strong fire is still found.
+        red, nir = (ALBEDO.unpack(scene.counts(role)[rows], missing=1.0) for role in SOLAR_ROLES)
         if not day.all():
             red[~day] = nir[~day] = 0
     else:

@@ -28,13 +28,13 @@ class Packing(NamedTuple):
         counts = np.rint((values - np.float32(self.offset)) / np.float32(self.scale))
         return np.where(np.abs(counts) <= 32767, counts, MISSING).astype(np.int16)
 
-    def unpack(self, counts: np.ndarray) -> np.ndarray:
+    def unpack(self, counts: np.ndarray, missing: float = np.nan) -> np.ndarray:
         values = counts.astype(np.float32)
         values *= np.float32(self.scale)
         values += np.float32(self.offset)
         low, high = self.plausible
         if counts.min() < low or counts.max() > high:
-            values[(counts < low) | (counts > high)] = np.nan
+            values[(counts < low) | (counts > high)] = missing
         return values
 
 

@@ -1,5 +1,7 @@
 """Describing a cube's chunks in Zarr's own terms, so that xarray and GDAL open it."""
 
+from typing import Any
+
 import numpy as np
 import zarr
 
@@ -26,7 +28,7 @@ def write_metadata(url: str, ledger: Ledger) -> None:
     group = zarr.create_group(files, zarr_format=2, attributes={"fireproc": record})
 
     def add(name: str, dimensions: list[str], values: np.ndarray, **attributes: str) -> None:
-        attributes_with_axes = {"_ARRAY_DIMENSIONS": dimensions, **attributes}
+        attributes_with_axes: dict[str, Any] = {"_ARRAY_DIMENSIONS": dimensions, **attributes}
         group.create_array(name, data=values, chunks=values.shape, fill_value=None, attributes=attributes_with_axes)
 
     seconds = np.array([int(slot.time.timestamp()) for slot in slots])
@@ -46,7 +48,7 @@ def write_metadata(url: str, ledger: Ledger) -> None:
     add("latitude", axes if raster.crs else axes[:1], latitude, units="degrees_north")
     add("longitude", axes if raster.crs else axes[1:], longitude, units="degrees_east")
     for role in ROLES:
-        attributes = {
+        attributes: dict[str, Any] = {
             "_ARRAY_DIMENSIONS": ["time", *axes],
             "long_name": _LONG_NAMES[role],
             "units": "K" if role in THERMAL_ROLES else "1",

@@ -78,7 +78,7 @@ def ground_for(raster: Raster, region: Region | None, max_view_zenith: float) ->
             inside[rows] = region.contains(latitude, longitude)
     if not inside.any():
         raise OffGridError(f"the region ({region}) is off the scene's grid, or too small to hold a pixel's centre")
-    return Ground(raster, inside, land, np.count_nonzero(land & inside), np.sin(phi), np.cos(phi, out=phi), lam)
+    return Ground(raster, inside, land, int((land & inside).sum()), np.sin(phi), np.cos(phi, out=phi), lam)
 
 
 _land_mask = lru_cache(maxsize=1)(LandMask)

@@ -112,7 +112,8 @@ class _Segment:
         factor = self.shape[1] // width
         row_bytes = 2 * self.shape[1] * factor
         table = self._table(role)
-        self._take(rows.start * row_bytes)
+        for first in range(0, rows.start, _ROWS_AT_ONCE):
+            self._take(min(_ROWS_AT_ONCE, rows.start - first) * row_bytes)
         for first in range(0, len(target), _ROWS_AT_ONCE):
             strip = target[first : first + _ROWS_AT_ONCE]
             counts = np.frombuffer(self._take(len(strip) * row_bytes), "<u2").reshape(-1, self.shape[1])

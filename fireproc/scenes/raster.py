@@ -1,5 +1,6 @@
 """Where a scene's pixels lie: a regular grid in degrees, or in a geostationary projection."""
 
+from collections.abc import Callable
 from functools import lru_cache
 from typing import TYPE_CHECKING, Self
 
@@ -11,7 +12,6 @@ from fireproc.errors import InputError
 from fireproc.grid import KM_PER_DEGREE, Region
 
 if TYPE_CHECKING:
-    import pyproj
     from pyresample.geometry import AreaDefinition
 
 HIMAWARI_LONGITUDE = 140.7
@@ -48,8 +48,8 @@ class Raster(msgspec.Struct, frozen=True):
             f"+proj=geos +sweep={sweep} +lon_0={longitude} +h={height} "
             f"+a={ellipsoid.semi_major_metre} +b={ellipsoid.semi_minor_metre:.3f}"
         )
-        x, y = area.pixel_upper_left
-        return cls(crs, *map(float, (x, y, area.pixel_size_x, -area.pixel_size_y)), *area.shape, float(longitude))
+        x, y, x_step, y_step = map(float, (*area.pixel_upper_left, area.pixel_size_x, -area.pixel_size_y))
+        return cls(crs, x, y, x_step, y_step, area.height, area.width, float(longitude))
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -130,7 +130,7 @@ def _meet(one: tuple[float, ...], other: tuple[float, ...]) -> bool:
 
 
 @lru_cache
-def _projection(crs: str) -> "pyproj.Proj":
+def _projection(crs: str) -> Callable[..., tuple[np.ndarray, np.ndarray]]:
     import pyproj
 
     return pyproj.Proj(crs)

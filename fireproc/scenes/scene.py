@@ -108,5 +108,5 @@ def block_means(values: np.ndarray, factor: int) -> np.ndarray:
     """A finer band on the thermal bands' grid."""
     if factor == 1:
         return values
-    rows = sum(values[offset::factor] for offset in range(factor))
-    return sum(rows[:, offset::factor] for offset in range(factor)) / np.float32(factor**2)  # type: ignore[index]
+    rows = values.reshape(-1, factor, values.shape[1]).sum(axis=1)
+    return rows.reshape(len(rows), -1, factor).sum(axis=2) / np.float32(factor**2)

@@ -56,7 +56,7 @@ def _at_one_place(kind: str, days: np.ndarray, row: int, column: int, rng: np.ra
 
 def _wildfire(days: np.ndarray, row: int, column: int, rng: np.random.Generator, longest: bool) -> Heat:
     """A front that moves off, with the ground behind it still burning. The longest outlast the paper's 11 days."""
-    length = min(rng.integers(18, 26) if longest else rng.integers(1, 10), len(days))
+    length = min(int(rng.integers(18, 26) if longest else rng.integers(1, 10)), len(days))
     burning = days[rng.integers(len(days) - length + 1) :][:length]
     reach = np.concatenate([np.linspace(0, 2, length), np.zeros(length)])
     heading = rng.uniform(0, 2 * np.pi)
@@ -83,4 +83,4 @@ def _recurring_days(days: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     season, season_year = (months + 1) % 12 // 3, (months + 1) // 12
     quiet_years = rng.choice(np.unique(months // 12), 4) if len(days) > 2 * 366 else np.zeros(4)
     allowed = days[(season_year != quiet_years[season]) & (months % 7 != rng.integers(7))]
-    return np.sort(rng.choice(allowed, min(rng.integers(32, 46), len(allowed) // 2), replace=False))
+    return np.sort(rng.choice(allowed, min(int(rng.integers(32, 46)), len(allowed) // 2), replace=False))

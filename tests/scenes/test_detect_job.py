@@ -118,6 +118,13 @@ def test_bad_files_are_listed_with_their_reasons(archive):
     assert (scenes.status == "missing").sum() == 20 - len(files) + 1
 
 
+def test_a_gap_in_a_solar_band_hides_no_strong_fire(archive):
+    with h5py.File(path := min(archive.rglob("*.nc")), "r+") as file:
+        file["albedo_03"][28:33] = -32768
+        file["tbb_07"][30, 30] = 9000
+    assert detect(path).bt07.max() == pytest.approx(363.15)
+
+
 def test_solar_bands_are_not_read_at_night_or_under_cold_cloud(archive, monkeypatch):
     night, overcast = sorted(archive.rglob("*.nc"))[:2]
     night = night.rename(night.with_name(night.name.replace("_0100_", "_1600_")))

@@ -15,7 +15,7 @@ Fetch = Callable[[int, int], bytes]
 
 _SHUFFLE, _DEFLATE = h5py.h5z.FILTER_SHUFFLE, h5py.h5z.FILTER_DEFLATE
 _WORTH_STOPPING = 0.67  # libdeflate cannot stop early, but is half again as fast as ISA-L, which can
-_OWN_PIPELINES = ([], [_SHUFFLE], [_DEFLATE], [_SHUFFLE, _DEFLATE])
+_OWN_PIPELINES = {(), (_SHUFFLE,), (_DEFLATE,), (_SHUFFLE, _DEFLATE)}
 
 
 def read_window(image: h5py.Dataset, window: Window, fetch: Fetch, verify: bool = False) -> np.ndarray:
@@ -25,7 +25,7 @@ def read_window(image: h5py.Dataset, window: Window, fetch: Fetch, verify: bool 
     """
     rows, columns = window
     layout = image.id.get_create_plist()
-    filters = [layout.get_filter(index)[0] for index in range(layout.get_nfilters())]
+    filters = tuple(layout.get_filter(index)[0] for index in range(layout.get_nfilters()))
     shape, chunks, dtype = image.shape, image.chunks, image.dtype
     if len(shape) == 2 and chunks is None and (offset := image.id.get_offset()) is not None:
         row_bytes = shape[1] * dtype.itemsize
@@ -51,6 +51,7 @@ def read_window(image: h5py.Dataset, window: Window, fetch: Fetch, verify: bool 
         planes = dtype.itemsize if _SHUFFLE in filters else 1
         size = height * width * dtype.itemsize
         needed = size - (height - inner[0].stop) * width * dtype.itemsize // planes
+        content: bytes | bytearray
         if _DEFLATE not in filters:
             content = fetch(stored.byte_offset, stored.byte_offset + needed)
         else:
@@ -66,7 +67,7 @@ def _moved(window: Window, down: int, right: int) -> Window:
     return slice(rows.start + down, rows.stop + down), slice(columns.start + right, columns.stop + right)
 
 
-def _inflate(fetch: Fetch, offset: int, stored: int, needed: int, size: int) -> bytes:
+def _inflate(fetch: Fetch, offset: int, stored: int, needed: int, size: int) -> bytes | bytearray:
     if needed > _WORTH_STOPPING * size:
         return deflate.zlib_decompress(fetch(offset, offset + stored), size)
     guess = min(stored, int(1.1 * stored * needed / size) + 4096)

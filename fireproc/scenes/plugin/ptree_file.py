@@ -4,7 +4,7 @@ import io
 import os
 from contextlib import ExitStack
 from functools import cached_property, lru_cache, partial
-from typing import Self
+from typing import BinaryIO, Self
 
 import h5py
 import numpy as np
@@ -24,7 +24,7 @@ _METADATA_BLOCK = 32 * 1024
 class PTreeFile(ExitStack):
     """A context manager. `file` is a URL with its size, or an open binary file."""
 
-    def __init__(self, file: str | io.IOBase, size: int = 0) -> None:
+    def __init__(self, file: str | BinaryIO, size: int = 0) -> None:
         super().__init__()
         self._file, self._size = file, size
 
@@ -114,7 +114,7 @@ def _raster(latitude: bytes, longitude: bytes) -> Raster:
     return Raster("", x, y, x_step, y_step, rows, columns)
 
 
-def _read_range(file: io.IOBase, start: int, end: int) -> bytes:
+def _read_range(file: BinaryIO, start: int, end: int) -> bytes:
     file.seek(start)
     return file.read(end - start)
 
