@@ -34,7 +34,8 @@ def parse_translation(translation: Translation, targets: Collection[str], option
         pairs = list(translation.items())
     else:
         text = ",".join(map(str, translation)) if isinstance(translation, list | tuple) else str(translation)
-        pairs = [pair.rpartition("=")[::2] for pair in re.split("[,;，]", text) if pair.strip()]
+        # A separator counts only after a class, so that a name may hold one.
+        pairs = re.findall(r"[\s,;，]*(?:([^=]*)=)?([^,;，]+)", text.strip())
     parsed: dict[str, str] = {}
     for name, target in pairs:
         if not plain(name):

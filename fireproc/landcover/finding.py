@@ -24,7 +24,7 @@ from fireproc.store.provenance import check_provenance
 _BAND_IN_NAME = re.compile(r"(?<![a-z\d])(b0?[1-9]|b1[0-2]|b8a|scl|qa60)(?:_\d0m)?(?![a-z\d])", re.IGNORECASE)
 _PRODUCT_XML = re.compile(r"MTD_MSIL(1C|2A)\.xml")
 _CLOUD_MASK = re.compile(r"(MSK_CLASSI|MSK_CLOUDS)_B00\.(jp2|tif|gml)")
-_NOT_REFLECTANCE = re.compile(r"^MSK_|(?<![a-z])(tci|pvi|ql|visual|preview|thumbnail)(?![a-z])", re.IGNORECASE)
+_NOT_REFLECTANCE = re.compile(r"^MSK_|(?<![a-z])(aot|wvp|tci|pvi|ql|visual|preview|thumbnail)(?![a-z])", re.IGNORECASE)
 _TIME_IN_NAME = re.compile(r"20\d\d-?[01]\d-?[0-3]\d")
 
 
@@ -74,17 +74,16 @@ def _assemble(sources: Sequence[Source], band_order: Sequence[str] | None) -> It
         else:
             stacks.append(source)
     for (folder, rest), layers in groups.items():
-        if not layers.keys().isdisjoint(BANDS):
+        first, *others = layers.values()
+        if not others and (stack := _stack(first.source, band_order)):
+            yield stack  # whose name only looks like a band's
+        elif not layers.keys().isdisjoint(BANDS):
             name = folder.partition("/GRANULE/")[0] if "/GRANULE/" in folder else f"{folder}/{rest}".rstrip("/")
             image = Image(name, layers | masks[folder], time=_time_in(f"{folder}/{rest}"))
             yield _with_metadata(image, metadata.pop(name, metadata.get(folder)))
     for folder in metadata.keys() - {folder for folder, _ in groups}:
         yield Image(folder, problem=f"{folder} has no band files")
-    for source in stacks:
-        try:
-            yield from _stack(source, band_order)
-        except UnreadableFileError as error:
-            yield Image(str(source), problem=str(error))
+    yield from filter(None, (_stack(source, band_order) for source in stacks))
 
 
 def _band_of(stem: str) -> tuple[str, str] | None:
@@ -122,18 +121,20 @@ def _with_metadata(image: Image, source: Source | None) -> Image:
     return replace(image, layers=layers, level=str(source)[-7:-4], cloud_cover=cloud_cover, time=time)
 
 
-def _stack(source: Source, band_order: Sequence[str] | None) -> Iterator[Image]:
-    """The image in a multi-band file. A raster of one unnamed band, such as a map or a terrain model, is none."""
-    with open_raster(source) as dataset:
-        names = [layer_name(description or "") for description in dataset.descriptions]
-        if not any(names):
-            if dataset.count == 1:
-                return
-            if band_order is None or len(band_order) != dataset.count:
-                raise UnreadableFileError(
-                    f"the {dataset.count} bands of {source} have no names: list them in order with --band-order"
-                )
-            names = list(band_order)
-        layers = {name: Layer(source, index) for index, name in enumerate(names, 1) if name}
-        record = check_provenance(dataset.tags().get(PROVENANCE_TAG), source.url)
-    yield Image(str(source), layers, time=_time_in(str(source)), simulated=record.get("simulated", False))
+def _stack(source: Source, band_order: Sequence[str] | None) -> Image | None:
+    """The image in a multi-band file. A raster of one band, such as a map or a terrain model, is none."""
+    try:
+        with open_raster(source) as dataset:
+            names = [layer_name(description or "") for description in dataset.descriptions]
+            record = check_provenance(dataset.tags().get(PROVENANCE_TAG), source.url)
+    except UnreadableFileError as error:
+        return Image(str(source), problem=str(error))
+    if len(names) == 1:
+        return None
+    if not any(names):
+        if band_order is None or len(band_order) != len(names):
+            problem = f"the {len(names)} bands of {source} have no names: list them in order with --band-order"
+            return Image(str(source), problem=problem)
+        names = list(band_order)
+    layers = {name: Layer(source, index) for index, name in enumerate(names, 1) if name}
+    return Image(str(source), layers, time=_time_in(str(source)), simulated=record.get("simulated", False))

@@ -105,9 +105,8 @@ def make_labels(
     if len(points := np.flatnonzero(shapely.get_dimensions(shapes) == 0)):
         longitude, latitude = transformer(crs, DEGREES).transform(*shapely.get_coordinates(shapes[points]).T)
         if not (np.abs(latitude) <= 90).all():
-            raise InputError(
-                f"the points of {name} are not in its coordinate system ({crs}): save it with the right one"
-            )
+            row = rows[points[np.argmin(np.abs(latitude) <= 90)]]
+            raise InputError(f"row {row} of {name} is no place in {crs}: check it, and the coordinate system")
         labels.groups[points] = len(rows) + _blocks(EARTH_RADIUS_KM * unit_vectors(latitude, longitude), codes[points])
         return replace(labels, group_kind=f"{BLOCK_KM:g} km block")
     return labels
@@ -122,7 +121,7 @@ def _class_of(text: str, file: str, options: LabelOptions) -> str:
     if name := options.classes.get(plain(text)) or KNOWN_NAMES.get(plain(text)):
         return name
     raise InputError(
-        f"unknown class {text!r} in {file}: give --classes '{text}=CLASS', where CLASS is one of "
+        f"unknown class {text!r} in {file}: give --classes {text + '=CLASS'!r}, where CLASS is one of "
         f"{', '.join(CLASSES)} or {IGNORE}"
     )
 
@@ -153,6 +152,8 @@ def read_shapes(url: str, options: LabelOptions) -> Labels:
     shapes, features = shapes[filled := ~shapely.is_empty(shapes)], features[filled]
     if not len(shapes):
         raise InputError(f"{name} holds no polygon or point")
+    shapeless = np.setdiff1d(np.arange(len(frame)), features)  # kept, to be reported as unused
+    shapes, features = np.append(shapes, np.full(len(shapeless), None)), np.append(features, shapeless)
     headings = {plain(heading): heading for heading in frame.columns.drop(frame.geometry.name)}
 
     def column(heading: str) -> Sequence[str]:

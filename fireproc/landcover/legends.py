@@ -14,8 +14,7 @@ VALUES = 2**16
 
 LEGENDS = {
     "fireproc": "0=unknown," + ",".join(f"{code}={name}" for name, code in CLASSES.items()),
-    "worldcover": "0=unknown,10=forest,20=other,30=grassland,40=cropland,50=impervious,60=barren,70=other,80=water,"
-    "90=other,95=forest,100=other",
+    "worldcover": "0=unknown,10,95=forest,20,70,90,100=other,30=grassland,40=cropland,50=impervious,60=barren,80=water",
     "clcd": "0=unknown,1=cropland,2=forest,3=other,4=grassland,5=water,6=other,7=barren,8=impervious,9=other",
     "dynamicworld": "0=water,1=forest,2=grassland,3=other,4=cropland,5=other,6=impervious,7=barren,8=other",
     "esri": "0=unknown,1=water,2=forest,4=other,5=cropland,7=impervious,8=barren,9=other,10=unknown,11=grassland",
@@ -47,7 +46,7 @@ def lookup_table(legend: Translation) -> np.ndarray:
     if "forest" not in pairs.values():
         raise InputError("--legend gives no value for forest, so every hotspot would be set aside")
     table = np.full(VALUES, MAP_CLASSES.get(pairs.pop("*", ""), NOT_IN_LEGEND), np.uint8)
-    for values, name in pairs.items():
+    for values, name in ((values, name) for listed, name in pairs.items() for values in listed.split(",")):
         first, _, last = values.partition("..")
         last = last or first
         if not (first.isdecimal() and last.isdecimal() and int(first) <= int(last) < VALUES):

@@ -88,9 +88,11 @@ class Mapper:
     tiles: Sequence[Tile]
     grid: Grid
     model: Model
+    threads: int = 1
+    """For decoding."""
 
     def process(self, items: Sequence[Piece]) -> Iterator[Outcome]:
-        return with_readers(self.tiles, items, self._classify)
+        return with_readers(self.tiles, items, self._classify, self.threads)
 
     def failed(self, item: Piece, reason: str) -> Outcome:
         blank = np.zeros((item.window.height, item.window.width), np.uint8)

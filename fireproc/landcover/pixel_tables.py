@@ -1,7 +1,7 @@
 """Labels from a table: pixels with their band values, or points to look up in the images."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 import shapely
 
 from fireproc.errors import InputError, UnreadableFileError
-from fireproc.hotspots.headings import TableOptions, find_roles
+from fireproc.hotspots.headings import TableOptions
 from fireproc.hotspots.numbers import distinct, has_decimal_comma, to_degrees, to_numbers
 from fireproc.hotspots.sheets import COMPRESSED, TEXT, WORKBOOKS, Sheet, open_sheets
 from fireproc.landcover.classes import plain
@@ -19,6 +19,28 @@ from fireproc.landcover.labels import LabelOptions, Labels, make_labels
 from fireproc.store.files import local_copy, redact
 
 _EMPTY = ("", "na", "n/a", "#n/a", "nan", "null", "none")
+
+
+@dataclass(frozen=True)
+class PixelLayout:
+    """How `open_sheets` knows the header and the columns to keep."""
+
+    required: Sequence[str]
+    encoding: str | None = None
+
+    def is_header(self, headings: Sequence[str]) -> bool:
+        return set(map(plain, self.required)) <= set(map(plain, headings))
+
+    def roles(self, headings: Sequence[str]) -> dict[str, int]:
+        names, places = list(map(plain, headings)), TableOptions().roles(headings)
+        return {
+            **{role: places[role] for role in ("latitude", "longitude") if role in places},
+            **{band: index for index, heading in enumerate(headings) if (band := layer_name(heading))},
+            **{plain(heading): names.index(plain(heading)) for heading in self.required},
+        }
+
+    def no_header(self, first: str) -> UnreadableFileError:
+        return UnreadableFileError(f"no header has {' and '.join(map(repr, self.required))}: it begins {first[:200]!r}")
 
 
 def is_table(url: str) -> bool:
@@ -36,7 +58,8 @@ def read_rows(url: str, options: LabelOptions) -> Labels:
     shapes = np.full(len(sheet.lines), None)
     if {"latitude", "longitude"} <= sheet.columns.keys():
         x, y = to_degrees(sheet.columns["longitude"], "EW"), to_degrees(sheet.columns["latitude"], "NS")
-        shapes = np.where(np.isfinite(x + y), shapely.points(x, y), None)
+        placed = np.isfinite(x + y)
+        shapes[placed] = shapely.points(x[placed], y[placed])
     bands = [band for band in BANDS if band in sheet.columns]
     if not bands and shapely.is_missing(shapes).all():
         raise InputError(f"{name} has neither band columns (B02, B03, ...) nor latitude and longitude")
@@ -45,23 +68,9 @@ def read_rows(url: str, options: LabelOptions) -> Labels:
 
 
 def _open(url: str, options: LabelOptions) -> Sheet:
-    def choose(headings: Sequence[str]) -> dict[str, int]:
-        names = list(map(plain, headings))
-        if not set(map(plain, options.columns)) <= set(names):
-            return {}
-        places = find_roles(headings, TableOptions())
-        return {
-            **{role: places[role] for role in ("latitude", "longitude") if role in places},
-            **{band: index for index, heading in enumerate(headings) if (band := layer_name(heading))},
-            **{plain(heading): names.index(plain(heading)) for heading in options.columns},
-        }
-
     try:
         with local_copy(url) as path:
-            sheet, *others = open_sheets(path, choose)
-    except KeyError as error:
-        wanted = ", ".join(map(repr, options.columns))
-        raise InputError(f"{redact(url)} has no header with {wanted}: it begins {error.first!r}") from None
+            sheet, *others = open_sheets(path, PixelLayout(options.columns))
     except UnreadableFileError as error:
         raise InputError(f"cannot read the labels {redact(url)}: {error}") from error
     if others:

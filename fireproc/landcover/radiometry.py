@@ -87,7 +87,7 @@ class Radiometry:
                         f"{name} lies outside the model's training range {rule}, and inside it with --offset "
                         f"{offset + shift / UNIT / scale:g}: one of the two has the wrong --offset"
                     )
-            if self == Radiometry():
+            if self.scale is None or self.offset is None:
                 raise InputError(
                     f"{name} has no metadata and lies outside the model's training range {rule}: give its --scale "
                     "and --offset, or train on labels from this ground"

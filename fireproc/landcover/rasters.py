@@ -14,7 +14,7 @@ import rasterio
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 
 from fireproc.errors import StorageError, UnreadableFileError
-from fireproc.store.files import is_remote, read_bytes, redact, with_filesystem
+from fireproc.store.files import is_remote, raise_storage_fault, read_bytes, redact, with_filesystem
 
 RASTER_SUFFIXES = (".tif", ".tiff", ".jp2", ".img", ".vrt")
 PROVENANCE_TAG = "FIREPROC"
@@ -36,9 +36,9 @@ class Source(NamedTuple):
         return str(self).rpartition("/")[2]
 
 
-def gdal_settings() -> rasterio.Env:
-    """One thread, as in every worker, and a cache that holds the blocks which neighbouring windows share."""
-    return rasterio.Env(GDAL_NUM_THREADS="1", GDAL_CACHEMAX=400 * 2**20)
+def gdal_settings(threads: int = 1) -> rasterio.Env:
+    """With a cache that holds the blocks which neighbouring windows share."""
+    return rasterio.Env(GDAL_NUM_THREADS=str(threads), GDAL_CACHEMAX=400 * 2**20)
 
 
 @contextmanager
@@ -47,6 +47,7 @@ def blaming(source: Source) -> Iterator[None]:
     try:
         yield
     except (RasterioError, OSError, EOFError, SyntaxError, zipfile.BadZipFile, zlib.error) as error:
+        raise_storage_fault(error, source.url)
         cause = getattr(error, "strerror", None) or str(error.__cause__ or error)
         raise UnreadableFileError(f"cannot read {source}: {' '.join(cause.split())}") from error
 
@@ -130,7 +131,7 @@ class _Ranges(io.RawIOBase):
         try:
             content = read_bytes(self.url, self.start + self.position, self.start + end)
             if len(content) != end - self.position:
-                raise StorageError(f"{redact(self.url)} is not served in parts: download it first")
+                raise StorageError(f"{redact(self.url)} ended early: it may have changed while it was read")
         except (StorageError, FileNotFoundError) as fault:
             if self.faults is None:
                 raise

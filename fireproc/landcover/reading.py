@@ -19,6 +19,7 @@ from fireproc.landcover.images import CLOUD_OUTLINES, SCENE_CLASSES, UNIT, VISIB
 from fireproc.landcover.radiometry import is_measured, to_reflectance
 from fireproc.landcover.rasters import Source, blaming, gdal_settings, open_raster, read_source
 from fireproc.landcover.tiles import Tile
+from fireproc.store.files import is_remote
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -133,11 +134,16 @@ def _wide_white_areas(visible: Sequence[np.ndarray], measured: np.ndarray, radiu
 
 
 def with_readers(
-    tiles: Sequence[Tile], items: Sequence[Item], process: Callable[[Item, Callable[[int], TileReader]], Result]
+    tiles: Sequence[Tile],
+    items: Sequence[Item],
+    process: Callable[[Item, Callable[[int], TileReader]], Result],
+    threads: int = 1,
 ) -> Iterator[Result]:
     """`process(item, reader)` for each item, where `reader(index)` is the open reader of one of the tiles."""
     readers: dict[int, TileReader] = {}
-    with gdal_settings(), ExitStack() as opened:
+    # GDAL's threads cannot call back into Python, as a remote file needs.
+    remote = any(is_remote(layer.source.url) for tile in tiles for layer in tile.layers)
+    with gdal_settings(1 if remote else threads), ExitStack() as opened:
 
         def reader(index: int) -> TileReader:
             if index not in readers:

@@ -18,8 +18,8 @@ from fireproc.landcover.reading import TileReader, with_readers
 from fireproc.landcover.tiles import Tile
 
 PLOT_SIDE = 256
-MAX_PIXELS_A_LABEL = 2000
-"""In one image. More add time and no knowledge, and would let one large polygon outweigh the rest."""
+MAX_PIXELS_A_LABEL, MAX_PIXELS = 2000, 1_000_000
+"""More add time and no knowledge, and would let one large polygon outweigh the rest."""
 
 
 class Plot(NamedTuple):
@@ -50,12 +50,19 @@ def plan_plots(labels: Labels, tiles: Sequence[Tile]) -> Iterator[list[Plot]]:
             yield plots
 
 
+def pixels_a_label(planned: Sequence[Sequence[Plot]]) -> int:
+    sightings = sum(len(plot.labels) for plots in planned for plot in plots)
+    return int(np.clip(MAX_PIXELS // sightings, 5, MAX_PIXELS_A_LABEL))
+
+
 @dataclass(frozen=True)
 class Sampler:
     """Gives, for each plot, float32 rows of a label's index and its pixel's planes."""
 
     tiles: Sequence[Tile]
     features: Features
+    pixels_a_label: int
+    """About the most that one image gives."""
 
     def process(self, items: Sequence[Plot]) -> Iterator[Outcome]:
         return with_readers(self.tiles, items, self._sample)
@@ -81,7 +88,7 @@ class Sampler:
             )
             for turn in (order, order[::-1])
         )
-        share = np.append(MAX_PIXELS_A_LABEL / np.maximum(shapely.area(plot.shapes), 1), 0)
+        share = np.append(self.pixels_a_label / np.maximum(shapely.area(plot.shapes), 1), 0)
         chosen = np.random.default_rng([window.row_off, window.col_off]).random(owner.shape) < share[owner]
         chosen &= plot.codes[owner] == plot.codes[rival]
         if not chosen.any():

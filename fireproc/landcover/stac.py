@@ -41,7 +41,12 @@ def search_items(url: str, collection: str, region: Region | None, period: Perio
     bbox = wrap_longitude(np.array(region.bounds)).tolist()
     try:
         search = Client.open(url, timeout=60).search(
-            collections=[collection], bbox=bbox, datetime=(period.start, period.end), limit=100, max_items=MAX_ITEMS + 1
+            method="GET",
+            collections=[collection],
+            bbox=bbox,
+            datetime=(period.start, period.end),
+            limit=100,
+            max_items=MAX_ITEMS + 1,
         )
         items = list(search.items_as_dicts())
     except (APIError, OSError) as error:

@@ -10,9 +10,7 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
-from numba.cpython.unsafe.numbers import trailing_zeros
-from numba.extending import intrinsic
+from numba import extending, njit, types
 
 SIDE = 8
 LANES = SIDE * SIDE
@@ -20,6 +18,8 @@ TREES_A_ROUND = 9
 FEATURE, THRESHOLD, LEFT, RIGHT = range(4)
 
 _BITS = ir.VectorType(ir.IntType(1), LANES)
+
+intrinsic: Any = extending.intrinsic  # whose own type counts the typing context as an argument
 
 
 def _row(context: Any, builder: Any, array_type: Any, array: Any, row: Any) -> Any:
@@ -33,6 +33,11 @@ def _in_every_lane(builder: Any, value: Any) -> Any:
     blank = ir.Constant(ir.VectorType(value.type, LANES), None)
     first = builder.insert_element(blank, value, ir.IntType(32)(0))
     return builder.shuffle_vector(first, blank, ir.Constant(ir.VectorType(ir.IntType(32), LANES), None))
+
+
+@intrinsic
+def _lowest_bit(typing: Any, bits: Any) -> Any:
+    return types.uint64(types.uint64), lambda _, builder, __, arguments: builder.cttz(arguments[0], ir.IntType(1)(1))
 
 
 @intrinsic
@@ -92,7 +97,7 @@ def _linear_choice(values: np.ndarray, linear: np.ndarray, scores: np.ndarray, c
 @njit(nogil=True, cache=True, inline="always")
 def _enqueue(queue: np.ndarray, end: np.uintp, children: np.ndarray, chosen: np.uint64) -> np.uintp:
     while chosen:
-        child = np.uintp(trailing_zeros(chosen))
+        child = _lowest_bit(chosen)
         queue[0, end], queue[1, end] = children[0, child], children[1, child]
         chosen &= chosen - np.uint64(1)
         end += np.uintp(1)

@@ -1,8 +1,9 @@
 """The `classify` job: Sentinel-2 images and labels, or a saved model, to one land-cover map."""
 
 import hashlib
+import os
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Any, Unpack, cast
 
 import numpy as np
 from rasterio.windows import Window
@@ -10,8 +11,7 @@ from rasterio.windows import Window
 from fireproc.catalog import from_catalog
 from fireproc.errors import InputError, unknown_name
 from fireproc.grid import Region
-from fireproc.hotspots.headings import TableOptions
-from fireproc.hotspots.table import SCHEMA
+from fireproc.hotspots.sensors import pixel_sizes
 from fireproc.landcover.classes import Translation
 from fireproc.landcover.footprints import distinct_footprints
 from fireproc.landcover.images import parse_bands
@@ -75,13 +75,13 @@ def classify(
     if method not in METHODS:
         raise unknown_name("method", str(method), METHODS)
     area = Region.from_options(bbox, region)
-    tables = TableOptions.from_options(column, encoding, None, date_order, pixel_km)
+    tables = {"column": column, "encoding": encoding, "date_order": date_order, "pixel_km": pixel_km}
     with start_run("classify", options) as run:
         run.parameters |= {"method": method, "region": area, "scale": scale, "offset": offset}
         order = None if band_order is None else parse_bands(band_order, "--band-order")
         found = search_items(stac, collection, area, Period.from_options(None, start, end)) if stac else []
         imagery = Imagery.find(images, found, order, Radiometry(scale, offset))
-        footprints = _footprints(run, hotspots, tables) if hotspots else None
+        footprints = _footprints(run, {"hotspots": hotspots, **tables}) if hotspots else None
         if labels is not None:
             columns = LabelOptions.from_options(label_column, classes, group_column, hold_out)
             chosen = None if bands is None else parse_bands(bands, "--bands")
@@ -98,12 +98,12 @@ def classify(
     return None if run.dry_run else _open_map(run.path(MAP))
 
 
-def _footprints(run: Run, hotspots: Locations, options: TableOptions) -> np.ndarray | None:
+def _footprints(run: Run, options: dict[str, Any]) -> np.ndarray | None:
     """None on a dry run, which reads no table."""
-    from fireproc.hotspots.sensors import pixel_sizes
-    from fireproc.pipelines.hotspot_input import gather_tables
+    from fireproc.pipelines.hotspot_input import HotspotOptions, gather
 
-    if not (gathered := gather_tables(run, hotspots, options, SCHEMA.names)):
+    given = {name: value for name, value in options.items() if value is not None}
+    if not (gathered := gather(run, cast("HotspotOptions", given))):
         return None
     table = gathered.hotspots
     return distinct_footprints(table["latitude"].to_numpy(), table["longitude"].to_numpy(), pixel_sizes(table))[0]
@@ -129,7 +129,9 @@ def _map(run: Run, imagery: Imagery, model: Model | None, area: Region | None, f
         )
         for pieces in planned
     ]
-    pending = run.map(Mapper(tiles, grid, model), batches, "window", imagery.entries)
+    # With fewer batches than cores, the spare ones decode.
+    threads = 1 if run.execution.workers or run.execution.scheduler else max(1, (os.cpu_count() or 1) // len(batches))
+    pending = run.map(Mapper(tiles, grid, model, threads), batches, "window", imagery.entries)
     if run.dry_run:
         run.say(f"Would classify {layout}; {len(batches) - len(pending):,} of {len(batches):,} batches are done.")
         return
@@ -158,5 +160,5 @@ def _open_map(url: str) -> "xarray.DataArray":
     import rioxarray
 
     with local_copy(url) as path:
-        codes = rioxarray.open_rasterio(path, cache=is_remote(url)).squeeze("band", drop=True)
+        codes = cast("xarray.DataArray", rioxarray.open_rasterio(path)).squeeze("band", drop=True)
         return codes.load() if is_remote(url) else codes

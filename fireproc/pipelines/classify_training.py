@@ -14,7 +14,7 @@ from fireproc.landcover.images import VISIBLE_BANDS
 from fireproc.landcover.labels import LabelOptions, Labels, read_shapes
 from fireproc.landcover.model import Model, Training
 from fireproc.landcover.pixel_tables import is_table, read_rows
-from fireproc.landcover.sampling import Sampler, plan_plots
+from fireproc.landcover.sampling import Sampler, pixels_a_label, plan_plots
 from fireproc.landcover.tiles import usual_bands
 from fireproc.landcover.training import OURS, RANDOM_FOREST, Samples, train
 from fireproc.pipelines.classify_images import Imagery
@@ -64,7 +64,7 @@ def train_model(run: Run, url: str, imagery: Imagery, options: TrainingOptions) 
     if len(unused := samples.unused_rows):
         rows = ", ".join(map(str, unused[:5])) + ", ..." * (len(unused) > 5)
         logger.warning(
-            "%s: %d labels have no clear pixel or lie outside the images (%s)", labels.name, len(unused), rows
+            "%s: %d labels have no shape or clear pixel, or lie outside the images (%s)", labels.name, len(unused), rows
         )
     samples.check()
     samples = samples.thinned()
@@ -85,14 +85,15 @@ def train_model(run: Run, url: str, imagery: Imagery, options: TrainingOptions) 
 
 def _sample(run: Run, labels: Labels, features: Features, imagery: Imagery) -> Samples | None:
     tiles = imagery.tiles
-    batches = [
-        imagery.batch(run, "samples", plots, features, imagery.stamps([plots[0].tile]), [plot.key for plot in plots])
-        for plots in plan_plots(labels, tiles)
-    ]
-    if not batches:
+    if not (planned := list(plan_plots(labels, tiles))):
         imagery.warn()
         raise InputError(f"the labels {labels.name} all lie outside the images: check their coordinate system")
-    run.map(Sampler(tiles, features), batches, "plot", imagery.entries)
+    limit = pixels_a_label(planned)
+    batches = [
+        imagery.batch(run, "samples", plots, features, limit, imagery.stamps([plots[0].tile]), [p.key for p in plots])
+        for plots in planned
+    ]
+    run.map(Sampler(tiles, features, limit), batches, "plot", imagery.entries)
     if run.dry_run:
         run.say(f"Would train on {np.count_nonzero(labels.codes):,} labels in {len(batches):,} images.")
         return None
