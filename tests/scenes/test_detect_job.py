@@ -122,7 +122,7 @@ def test_a_gap_in_a_solar_band_hides_no_strong_fire(archive):
     with h5py.File(path := min(archive.rglob("*.nc")), "r+") as file:
         file["albedo_03"][28:33] = -32768
         file["tbb_07"][30, 30] = 9000
-    assert detect(path).bt07.max() == pytest.approx(363.15)
+    assert detect(path).query("latitude == 27.6 and longitude == 111.6").bt07.item() == pytest.approx(363.15)
 
 
 def test_solar_bands_are_not_read_at_night_or_under_cold_cloud(archive, monkeypatch):

@@ -29,8 +29,8 @@ def read_window(image: h5py.Dataset, window: Window, fetch: Fetch, verify: bool 
     shape, chunks, dtype = image.shape, image.chunks, image.dtype
     if len(shape) == 2 and chunks is None and (offset := image.id.get_offset()) is not None:
         row_bytes = shape[1] * dtype.itemsize
-        content = fetch(offset + rows.start * row_bytes, offset + rows.stop * row_bytes)
-        return np.frombuffer(content, dtype).reshape(-1, shape[1])[:, columns].copy()
+        whole_rows = fetch(offset + rows.start * row_bytes, offset + rows.stop * row_bytes)
+        return np.frombuffer(whole_rows, dtype).reshape(-1, shape[1])[:, columns].copy()
     if len(shape) != 2 or chunks is None or filters not in _OWN_PIPELINES:
         return image[(0,) * (len(shape) - 2) + window]
 
