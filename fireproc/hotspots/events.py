@@ -55,7 +55,7 @@ def group_events(
 
 def event_table(fires: pa.Table, event: np.ndarray) -> pa.Table:
     """One row for each event number. Its place is its first hotspot's, and its outline the hull of its pixels."""
-    order = np.lexsort((utc_seconds(fires), event)) if len(event) else event
+    order = np.argsort((event.astype(np.int64) << 33) + utc_seconds(fires), kind="stable")
     pixel_km = pixel_sizes(fires)[order]
     fires, event = fires.select(["time", "latitude", "longitude", "frp"]).take(order), event[order]
     counts = np.bincount(event)

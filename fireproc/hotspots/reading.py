@@ -63,10 +63,10 @@ class TableReading:
         return encode_table(pa.concat_tables(join_readings(list(results)), promote_options="default"), PART_KIND)
 
 
-def read_part(url: str) -> Reading:
-    table, _ = read_table(url, PART_KIND)
+def read_part(url: str, columns: list[str]) -> Reading:
+    table, _ = read_table(url, PART_KIND, columns + REJECTED.names)
     good = table["reason"].null_count
-    return Reading(table.select(SCHEMA.names)[:good], table.select(REJECTED.names)[good:])
+    return Reading(table.select(columns)[:good], table.select(REJECTED.names)[good:])
 
 
 def join_readings(readings: Sequence[Reading]) -> Reading:
@@ -85,12 +85,10 @@ def read_hotspots(url: str, options: TableOptions) -> Reading:
         raise UnreadableFileError("it does not exist") from None
     reading = join_readings([_read_sheet(sheet, redact(url), options) for sheet in sheets])
     if len(reading.rejected) and not len(reading.hotspots):
-        raise UnreadableFileError("no row is usable (line {line}: {reason}: {text})".format(**_first(reading.rejected)))
+        raise UnreadableFileError(
+            "no row is usable (line {line}: {reason}: {text})".format(**reading.rejected[:1].to_pylist()[0])
+        )
     return reading
-
-
-def _first(table: pa.Table) -> dict[str, Any]:
-    return table[:1].to_pylist()[0]
 
 
 def _read_sheet(sheet: Sheet, file: str, options: TableOptions) -> Reading:

@@ -22,7 +22,7 @@ from fireproc.errors import UnreadableFileError
 TEXT = (".csv", ".txt", ".tsv")
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 VECTORS = (".gpkg", ".shp", ".geojson")
-COMPRESSED = (".gz", ".bz2", ".zst")
+COMPRESSED = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 MAX_TEXT_BYTES = 8 * 2**30
 HEADER_LINES = 100
 SEPARATORS = ",;\t|， "
@@ -78,7 +78,7 @@ def open_sheets(path: Path, layout: Layout) -> list[Sheet]:
         elif suffix == ".zip":
             sheets = _members(path, layout)
         else:
-            with pa.input_stream(path) as stream:
+            with pa.input_stream(path, COMPRESSED.get(suffix)) as stream:
                 sheets = _from_bytes("", suffix, _read_limited(stream), layout)
     except (OSError, EOFError, RuntimeError, csv.Error, zlib.error, zipfile.BadZipFile, pa.ArrowException) as error:
         raise UnreadableFileError(" ".join(str(error).split())) from error
@@ -214,7 +214,13 @@ def _worksheets(content: bytearray, layout: Layout) -> list[Sheet]:
     try:
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
         for name in workbook.sheet_names:
-            cells = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            # OpenDocument's merged cells are not reported.
+            merges = b"opendocument" not in content[:200]
+            worksheet = workbook.get_sheet_by_name(name, load_merged_cells=merges)
+            cells = worksheet.to_python(skip_empty_area=False)
+            for (top, left), (bottom, _) in worksheet.merged_cell_ranges if merges else ():
+                for below in cells[top + 1 : bottom + 1]:  # a date that is written once for several rows
+                    below[left : left + 1] = cells[top][left : left + 1]
             rows = enumerate(([_cell_text(cell) for cell in row] for row in cells), 1)
             title = ""
             for _, row in islice(rows, HEADER_LINES):

@@ -12,12 +12,13 @@ from fireproc.errors import InputError, UnreadableFileError
 from fireproc.hotspots.headings import DATE_ORDERS, NO_COLUMN, TableOptions, key
 from fireproc.hotspots.numbers import distinct
 from fireproc.hotspots.sheets import Sheet
-from fireproc.period import EARLIEST_YEAR, LATEST_YEAR, parse_zone
+from fireproc.period import LATEST_YEAR, parse_zone
 
 DAY = 86_400
 # Headings of products whose times are UTC without saying so: FIRMS, JAXA's level 3 and Digital Earth Australia.
 UTC_PRODUCTS = {"acqtime", "acqdatetime", "avefrp", "tempkelvin"}
-SPREADSHEET_EPOCH = (date(1899, 12, 30) - date(1970, 1, 1)).days
+EPOCH = date(1970, 1, 1)
+SPREADSHEET_EPOCH, LAST_DAY = ((day - EPOCH).days for day in (date(1899, 12, 30), date(LATEST_YEAR, 12, 31)))
 
 # A date, then a clock. Run by Arrow, as a long table can hold millions of different moments.
 _MOMENT = (
@@ -50,7 +51,8 @@ def read_times(sheet: Sheet, options: TableOptions) -> np.ndarray:
         clocks = pc.binary_join_element_wise(columns["hour"], columns.get("minute", "0"), ":")
 
     values, which = distinct(dates)
-    seconds = _days(values, options.date_order)[which] * DAY
+    days = _days(values, options.date_order)
+    seconds = np.where((days >= 0) & (days <= LAST_DAY), days * DAY, np.nan)[which]
     if clocks is None or not _any_text(clocks):
         if np.nanmax(seconds % DAY, initial=0) > 0:  # the fraction of a spreadsheet's day number
             return _to_utc(np.round(seconds), np.full(len(seconds), np.nan), sheet, options)
@@ -61,6 +63,14 @@ def read_times(sheet: Sheet, options: TableOptions) -> np.ndarray:
             )
         return _to_utc(seconds + DAY / 2, np.full(len(seconds), np.nan), sheet, options)
     values, which = distinct(clocks)
+    heading = sheet.headings.get("time", "")
+    # FIRMS and JAXA write 00:10 as 10, but a person may mean ten o'clock.
+    is_hhmm = key(heading) in ("acqtime", "hhmm") or "area" in columns
+    if not is_hhmm and all(re.fullmatch(r"1?\d|2[0-4]|", text) for text in values) and set(values) - {"0", ""}:
+        raise UnreadableFileError(
+            f"the time {max(values)!r} may be an hour or minutes after midnight: if an hour, give --column "
+            f"'hour={heading}'"
+        )
     # A spreadsheet shows midnight as a bare date; but an empty cell in a column of clock times is a gap.
     blank = np.nan if clocks is columns.get("time") else 0.0
     fractions = all(re.fullmatch(r"0([.,]\d+)?|\d[.,]\d+e-\d+|\D*", text, re.IGNORECASE) for text in values)
@@ -90,7 +100,10 @@ def _split(column: pa.ChunkedArray) -> tuple[pa.ChunkedArray, pa.ChunkedArray]:
 
 def _days(values: list[str], order: str | None) -> np.ndarray:
     """Days since 1970 of each text, read in the one order of day, month and year that fits them."""
-    readings = {name: np.array([_day(text, name) for text in values], float) for name in DATE_ORDERS}
+    try:
+        return pa.array(values, pa.string()).cast(pa.date32()).cast(pa.int32()).to_numpy().astype(float)
+    except pa.ArrowInvalid:  # not all are ISO dates
+        readings = {name: np.array([_day(text, name) for text in values], float) for name in DATE_ORDERS}
     if order:
         return readings[order]
     best = max(readings, key=lambda name: np.isfinite(readings[name]).sum())
@@ -122,7 +135,7 @@ def _day(text: str, order: str) -> float:
         moment = date(int(year) + 2000 * (len(year) == 2), int(month), int(day))
     except (ValueError, OverflowError):
         return np.nan
-    return (moment - date(1970, 1, 1)).days if EARLIEST_YEAR <= moment.year <= LATEST_YEAR else np.nan
+    return (moment - EPOCH).days
 
 
 def _clock(text: str, fractions: bool, dotted: bool) -> tuple[float, float]:

@@ -23,7 +23,7 @@ def main(**flags: Any) -> None:
     Example:
       fireproc screen --registry registry/sources.parquet --hotspots today.csv --out screened
     """
-    run_job("screen", **flags)
+    run_job("screen", return_table=False, **flags)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
@@ -14,7 +15,7 @@ from fireproc.batch.resumable import unfinished
 from fireproc.batch.work import Batch
 from fireproc.errors import InputError, UnreadableFileError
 from fireproc.hotspots.headings import TableOptions
-from fireproc.hotspots.reading import TableReading, join_readings, read_part
+from fireproc.hotspots.reading import REJECTED, TableReading, read_part
 from fireproc.hotspots.repeats import without_repeats
 from fireproc.hotspots.sensors import pixel_sizes
 from fireproc.hotspots.sheets import is_table_name
@@ -91,9 +92,7 @@ def say_ground(run: Run, ground: pa.Table | None) -> None:
         run.say(f"The map does not show the ground under {unknown:,} hotspots; they are kept.")
 
 
-def gather(
-    run: Run, options: HotspotOptions, columns: Sequence[str] = SCHEMA.names, prefix: str = ""
-) -> Gathered | None:
+def gather(run: Run, options: HotspotOptions, columns: list[str] = SCHEMA.names, prefix: str = "") -> Gathered | None:
     """The hotspots that the options name, without repeats; None on a dry run. Files written start with `prefix`."""
     if ("scenes" in options) == ("hotspots" in options):
         raise InputError(
@@ -111,14 +110,14 @@ def gather(
 
 
 def _gather_tables(
-    run: Run, locations: Locations, options: TableOptions, columns: Sequence[str], prefix: str
+    run: Run, locations: Locations, options: TableOptions, columns: list[str], prefix: str
 ) -> Gathered | None:
     named = as_urls(locations)
     run.parameters |= {"hotspots": [redact(url) for url in named], "tables": options}
     gathered = Gathered(SCHEMA.empty_table().select(columns))
     foreign, own = [], 0
     for entry in list_files(locations, is_table_name, lambda folder: not _is_parts_folder(folder, run)):
-        table, record = _own_table(entry)
+        table, record = _own_table(entry, columns)
         if not record:
             foreign.append(entry)
         elif record["kind"] == "hotspots" or (record["kind"] == "screened" and entry.url in named):
@@ -142,11 +141,9 @@ def _gather_tables(
     if run.dry_run:
         run.say(f"Found {files:,} hotspot files; {new:,} are left to read.")
         return None
-    readings = (run.read(batch, read_part) for batch in batches)
-    tables, rejected = zip(
-        *((one.hotspots.select(columns), one.rejected) for one in (join_readings([]), *readings)), strict=True
-    )
-    rows = pa.concat_tables([gathered.hotspots, *tables])
+    readings = [run.read(batch, partial(read_part, columns=columns)) for batch in batches]
+    rows = pa.concat_tables([gathered.hotspots, *(reading.hotspots for reading in readings)])
+    rejected = pa.concat_tables([REJECTED.empty_table(), *(reading.rejected for reading in readings)])
     gathered.hotspots = without_repeats(rows)
     repeats = len(rows) - len(gathered.hotspots)
     run.counts |= {"files": files, "files_read": own + new, "repeated_rows": repeats}
@@ -155,7 +152,7 @@ def _gather_tables(
         + (f" ({len(foreign) - new:,} read before)" if new < len(foreign) else "")
         + (f"; {repeats:,} repeated rows count once." if repeats else ".")
     )
-    _report_rejected(run, pa.concat_tables(rejected), files, f"{prefix}rejected.parquet")
+    _report_rejected(run, rejected, files, f"{prefix}rejected.parquet")
     return gathered
 
 
@@ -166,10 +163,10 @@ def _is_parts_folder(folder: str, run: Run) -> bool:
     )
 
 
-def _own_table(entry: FileEntry) -> tuple[Any, dict[str, Any]]:
+def _own_table(entry: FileEntry, columns: list[str]) -> tuple[Any, dict[str, Any]]:
     """The table and record of a file that fireproc wrote. Any other has an empty record."""
     try:
-        return read_table(entry.url) if entry.name.lower().endswith(".parquet") else (None, {})
+        return read_table(entry.url, columns=columns) if entry.name.lower().endswith(".parquet") else (None, {})
     except UnreadableFileError:  # recorded when it is read as another's table
         return None, {}
 

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from fireproc.catalog import build_parameters, from_catalog
 from fireproc.errors import InputError, unknown_name
 from fireproc.grid import Region
-from fireproc.hotspots.days import DAY_SECONDS, first_days, months_of, utc_seconds, zone_seconds
+from fireproc.hotspots.days import DAY_SECONDS, first_days, local_days, months_of, utc_seconds, zone_seconds
 from fireproc.period import Period
 from fireproc.pipelines.hotspot_input import (
     FILE_TIMEOUT,
@@ -70,12 +70,12 @@ def mine(
         if (gathered := gather(run, options, COLUMNS)) is None:
             return None
         hotspots, record = _select(run, gathered, period, region)
-        run.counts["hotspots"] = len(hotspots)
-        ground = None
+        ground, non_forest = None, np.zeros(len(hotspots), bool)
         if cover:
             ground, non_forest = ground_under(cover, hotspots)
-            hotspots = hotspots.filter(~non_forest)
         say_ground(run, ground)
+        by_month = _monthly_counts(local_days(hotspots, period.zone), non_forest)
+        hotspots = hotspots.filter(~non_forest) if cover else hotspots
         if method == "paper":
             registry = mine_cells(hotspots, record, period.zone, parameters)
         else:
@@ -90,9 +90,16 @@ def mine(
         simulated = gathered.simulated or bool(cover and cover.simulated)
         settings = RegistrySettings(method, parameters, options.get("timezone"), record.years, tuple(never_screened))
         run.parameters |= {"method": method, "mining": parameters, "period": period, "region": region and str(region)}
-        _summarise(run, registry.table, len(hotspots), cover is not None, simulated)
+        _summarise(run, registry.table, len(non_forest), len(hotspots), cover is not None, simulated)
         _report_changes(run, changes, simulated)
-        write_registry(url, registry, settings, simulated)
+        summary = {
+            "funnel": run.counts["funnel"],
+            "landcover": cover is not None,
+            "region": region and region.outline.simplify(0.005).wkt,
+            "coverage": [redact(url) for url in gathered.coverage],
+            "months": by_month,
+        }
+        write_registry(url, registry, settings, simulated=simulated, summary=summary)
         run.say(f"The registry is {redact(url)}")
     return to_geodataframe(with_geometry(registry.table, registry.footprints))
 
@@ -155,12 +162,19 @@ def _select(run: Run, gathered: Gathered, period: Period, region: Region | None)
     return hotspots, Record(years, int(days.min()), int(days.max()))
 
 
-def _summarise(run: Run, sources: pa.Table, in_forest: int, mapped: bool, simulated: bool) -> None:
+def _monthly_counts(days: np.ndarray, non_forest: np.ndarray) -> dict[str, list[int]]:
+    """For each month, such as "2019-01", its hotspots and those not set aside as non-forest."""
+    months = months_of(days) + 1  # by the sun, 1970 can start in the month before
+    total, kept = np.bincount(months), np.bincount(months, ~non_forest)
+    return {str(np.datetime64(int(one) - 1, "M")): [int(total[one]), int(kept[one])] for one in np.flatnonzero(total)}
+
+
+def _summarise(run: Run, sources: pa.Table, total: int, in_forest: int, mapped: bool, simulated: bool) -> None:
     kinds, statuses = sources["kind"].to_numpy(), Counter(sources["status"].to_pylist())
     counts = {kind: int(np.sum(kinds == kind)) for kind in KINDS}
     hotspots = {kind: int(sources["hotspots"].to_numpy()[kinds == kind].sum()) for kind in KINDS}
     fires = in_forest - sum(hotspots.values())
-    funnel = {"hotspots": run.counts["hotspots"], "in_forest": in_forest, **hotspots, "fires": fires}
+    funnel = {"hotspots": total, "in_forest": in_forest, **hotspots, "fires": fires}
     run.counts |= {
         "funnel": funnel,
         "sources": counts,
@@ -169,9 +183,7 @@ def _summarise(run: Run, sources: pa.Table, in_forest: int, mapped: bool, simula
         "simulated": simulated,
     }
     forest = f", {in_forest:,} are in forest or on unknown ground" if mapped else ""
-    run.say(
-        f"Of {funnel['hotspots']:,} hotspots{forest}: {in_forest - fires:,} are at sources and {fires:,} are fires."
-    )
+    run.say(f"Of {total:,} hotspots{forest}: {in_forest - fires:,} are at sources and {fires:,} are fires.")
     notes = "".join(f"; {statuses[status]:,} {status}" for status in ("lapsed", "listed") if statuses[status])
     by_kind = ", ".join(f"{count:,} {kind}" for kind, count in counts.items())
     run.say(f"Sources{' (from SIMULATED data)' * simulated}: {len(sources):,} ({by_kind}{notes}).")

@@ -43,12 +43,14 @@ def screen(
     *,
     registry: Location | None = None,
     screening: ScreeningParameters | Mapping[str, Any] | None = None,
+    return_table: bool = True,
     **options: Unpack[HotspotOptions],
 ) -> "GeoDataFrame | None":
     """Label every hotspot in new scenes or tables, and write `screened.parquet` and `events.parquet`.
 
     `registry` is the file or folder that `mine` wrote; its method is the one used. `screening` holds fields of
-    `ScreeningParameters`. Returns every hotspot with its `label`, `source_id`, `reason` and `event_id`.
+    `ScreeningParameters`. Returns every hotspot with its `label`, `source_id`, `reason` and `event_id`; or None
+    without `return_table`, which saves about a second for each million.
     """
     if registry is None:
         raise InputError("no registry is named: give --registry with the sources.parquet that mine wrote")
@@ -96,10 +98,12 @@ def screen(
         }
         run.parameters |= used
         write_table(events, run.path("events.parquet"), "events", used, simulated=simulated)
-        write_table(screened, run.path("screened.parquet"), "screened", used, simulated=simulated)
+        write_table(
+            screened, run.path("screened.parquet"), "screened", used, simulated=simulated, landcover=bool(cover)
+        )
         run.counts |= {"landcover": cover is not None, "simulated": simulated, "events": len(events)}
         _summarise(run, screened, matches, simulated)
-    return to_geodataframe(screened)
+    return to_geodataframe(screened) if return_table else None
 
 
 def _events(hotspots: pa.Table, is_fire: pa.Array, parameters: ScreeningParameters) -> tuple[pa.Table, pa.Array]:

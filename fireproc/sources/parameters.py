@@ -30,7 +30,7 @@ class MiningParameters:
     """A core place has this share of its sightings within half of `gather_reach`."""
     evidence: Factor = 7.3
     """The score that registers a place: about one for each month of the year in which it was seen."""
-    strong_mw: Factor = 12.0
+    strong_mw: Annotated[float, Meta(gt=0)] = 12.0
     """For each km of pixel, the power above which a hotspot looks more like vegetation, and adds less to the score."""
     polar_days: Count = 50
     """`recurring_days` for MODIS and VIIRS, which see many small burns on the same fields."""

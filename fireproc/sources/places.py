@@ -1,20 +1,18 @@
 """The default method's search for places that burn in a way that vegetation does not."""
 
-from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
 from fireproc.grid import KM_PER_DEGREE, wrap_longitude
-from fireproc.hotspots.days import first_days, months_of
 from fireproc.hotspots.sensors import COARSE_KM, reach_km
-from fireproc.sources import tally
-from fireproc.sources.calendar import DAY_BITS, Record, run_starts
+from fireproc.sources.calendar import Record
 from fireproc.sources.matching import PlaceIndex
 from fireproc.sources.parameters import MiningParameters
+from fireproc.sources.tally import DAYS, MONTHS, MONTHS_OF_YEAR, Lattice, build_lattice, tally
 
-CELLS_PER_RADIUS = 3
 MIN_SPELLS = 3
+LEAST_WEIGHT = 0.37
 YEAR_EVIDENCE, LONE_EVIDENCE = 0.2, 1.0
 RELENTLESS_DAYS = 20
 """In a year. Hardly any farmland burns so often, in most months of the year."""
@@ -34,51 +32,6 @@ class Cores(NamedTuple):
     surrounding_months: np.ndarray
 
 
-@dataclass(frozen=True)
-class Lattice:
-    """Hotspots reduced to their different days in each small cell, so that a busy flare costs little."""
-
-    radius: float
-    """In degrees."""
-    latitude: np.ndarray
-    longitude: np.ndarray
-    """The mean place of each cell's sightings."""
-    arrays: tuple
-    """The rest of the kernel's arguments."""
-
-    @classmethod
-    def of(
-        cls, y: np.ndarray, x: np.ndarray, day: np.ndarray, weight: np.ndarray, radius_km: float, record: Record
-    ) -> Self:
-        radius = radius_km / KM_PER_DEGREE
-        columns = int(360 / radius * CELLS_PER_RADIUS)
-        step = 360 / columns
-        start, end = first_days(record.months[[0, -1]] + [-11, 1])  # from a January
-        keys = ((y + 90) / step).astype(np.int64) * columns + np.minimum(((x + 180) / step).astype(int), columns - 1)
-        keys = (keys << DAY_BITS) + (day - start)
-        order = np.argsort(keys)
-        keys = keys[order]
-        first = run_starts(keys)
-        weight = np.maximum.reduceat(weight[order], first)
-        # Each day counts once towards a cell's place, by its southernmost and westernmost hotspot: any order of rows
-        # then gives the same bits.
-        y, x = (np.minimum.reduceat(values[order], first) for values in (y, x))
-        keys = keys[first]
-        bounds = np.r_[run_starts(keys >> DAY_BITS), len(keys)]
-        row, column = np.divmod(keys[bounds[:-1]] >> DAY_BITS, columns)
-        y, x = (np.add.reduceat(values, bounds[:-1]) / np.diff(bounds) for values in (y, x))
-        row_bounds = np.searchsorted(row, np.arange(columns // 2 + 3))
-        month_of_day = months_of(np.arange(start, end)) - (record.months[0] - 11)
-        days = (keys % 2**DAY_BITS).astype(np.int32)
-        arrays = (step, columns, row_bounds, column.astype(np.int32), y, x, bounds, days, weight, month_of_day)
-        return cls(radius, y, x, arrays)
-
-    def tally(self, latitude: np.ndarray, longitude: np.ndarray) -> np.ndarray:
-        out = np.empty((len(latitude), tally.SPREAD + 1), np.float32)
-        tally.tally(latitude, longitude, self.radius, *self.arrays, out)
-        return out
-
-
 def find_cores(
     y: np.ndarray,
     x: np.ndarray,
@@ -89,14 +42,13 @@ def find_cores(
     parameters: MiningParameters,
 ) -> Cores:
     """The places, a third of a pixel apart, at which these hotspots show a source."""
-    weight = np.clip(np.nan_to_num(parameters.strong_mw * scale_km / np.maximum(frp, 0.01), nan=1), np.exp(-1), 1)
-    lattice = Lattice.of(
-        y, x, day, weight.astype(np.float32), parameters.gather_reach * float(reach_km(scale_km)), record
-    )
+    with np.errstate(divide="ignore"):
+        weight = np.fmin(np.maximum(parameters.strong_mw * float(scale_km) / frp, LEAST_WEIGHT), 1)
+    lattice = build_lattice(y, x, day, weight, parameters.gather_reach * float(reach_km(scale_km)), record)
     found = []
     for start in range(0, len(lattice.latitude), CHUNK):
         y, x = lattice.latitude[start : start + CHUNK], lattice.longitude[start : start + CHUNK]
-        counts = lattice.tally(y, x)
+        counts = tally(lattice, y, x)
         # The costly surroundings are sampled only where empty ones would make a source.
         found.append(np.c_[y, x, counts][_qualifies(counts, np.zeros((len(PROBES), 1)), scale_km, record, parameters)])
     places = np.concatenate(found)
@@ -110,8 +62,8 @@ def find_cores(
 
 def _is_relentless(counts: np.ndarray, record: Record, parameters: MiningParameters) -> np.ndarray:
     """Places that are sources whatever is around them."""
-    days, months = counts[:, tally.DAYS], counts[:, tally.MONTHS]
-    all_year = counts[:, tally.MONTHS_OF_YEAR] >= parameters.fixed_months
+    days, months = counts[:, DAYS], counts[:, MONTHS]
+    all_year = counts[:, MONTHS_OF_YEAR] >= parameters.fixed_months
     return all_year & (days >= RELENTLESS_DAYS * len(record.years)) & (days >= 3 * months)
 
 
@@ -122,7 +74,7 @@ def _qualifies(
     days, close_days, months, months_of_year, years, spells, spread = counts.T
     lone, coarse = around[-1] == 0, scale_km >= COARSE_KM
     # One wildfire, however long, is one spell.
-    returns = (spells >= MIN_SPELLS) & (years >= 2)
+    returns = spells >= MIN_SPELLS
     # Vegetation burns in its season, and so does the land around it.
     evidence = spread + YEAR_EVIDENCE * years + LONE_EVIDENCE * lone - around[MIDDLE]
     # Under coarse pixels, chance alone gives busy farmland a high score.
@@ -152,6 +104,6 @@ def _surroundings(lattice: Lattice, y: np.ndarray, x: np.ndarray, neighbours: Pl
     for number, (right, up) in enumerate(PROBES):
         probe = y + up * lattice.radius, wrap_longitude(x + right * east)
         apart = neighbours.nearest(*probe, 2 * lattice.radius * KM_PER_DEGREE)[0] < 0
-        months[number] = lattice.tally(*probe)[:, tally.MONTHS] * apart
+        months[number] = tally(lattice, *probe)[:, MONTHS] * apart
     months.sort(axis=0)
     return months[:, block]

@@ -1,6 +1,7 @@
 """The registry's file: its sources, and how they were mined, which screening must follow."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import msgspec
 import shapely
@@ -26,8 +27,8 @@ class RegistrySettings:
     """Areas, as WKT."""
 
 
-def write_registry(url: str, registry: Registry, settings: RegistrySettings, simulated: bool) -> None:
-    write_table(with_geometry(registry.table, registry.footprints), url, KIND, settings, simulated=simulated)
+def write_registry(url: str, registry: Registry, settings: RegistrySettings, **facts: Any) -> None:
+    write_table(with_geometry(registry.table, registry.footprints), url, KIND, settings, **facts)
 
 
 def read_registry(url: str) -> tuple[Registry, RegistrySettings, bool]:

@@ -76,12 +76,12 @@ def _write(table: pa.Table, sink: Any, record: bytes) -> None:
     pq.write_table(table, sink, compression="zstd", use_dictionary=text_columns, write_page_checksum=True)
 
 
-def read_table(url: str, kind: str | None = None) -> tuple[pa.Table, dict[str, Any]]:
+def read_table(url: str, kind: str | None = None, columns: list[str] | None = None) -> tuple[pa.Table, dict[str, Any]]:
     """A Parquet file's table and its provenance record. With `kind`, any other file is refused."""
     try:
         with local_copy(url) as path, pq.ParquetFile(path, page_checksum_verification=True) as file:
             record = check_provenance((file.schema_arrow.metadata or {}).get(b"fireproc"), url, kind)
-            return file.read(), record
+            return file.read(columns), record
     except FileNotFoundError:
         raise UnreadableFileError(f"{redact(url)} does not exist") from None
     except (pa.ArrowException, OSError) as error:

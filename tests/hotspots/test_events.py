@@ -41,7 +41,8 @@ def test_scores_against_verified_fires():
     day = ["2024-01-12"]
     screen(seen(day, hour=2), seen(day * 3, (28, 112), east_km=[0, 2, 50], hour=2.6), seen(day, (29, 112), hour=0))
     Path("verified.csv").write_text(
-        "经度,纬度,时间\n112,28,2024-01-12 10:00\n112,27,2024-01-12 10:00\n112,29,2024-01-12 13:00\n112,28,2023-05-01 9:00\n"
+        "经度,纬度,时间\n112,28,2024-01-12 10:00\n112,27,2024-01-12 10:00\n"
+        "112,29,2024-01-12 13:00\n112,28,2023-05-01 9:00\n"
     )
     options = {"screened": "screened", "verified": "verified.csv", "timezone": "Asia/Shanghai", "hours": 3}
     scores = fireproc.evaluate("fires", out="scores", **options)

@@ -145,6 +145,15 @@ def test_a_workbook_with_a_title_notes_and_several_sheets():
     assert rejected["line"].to_pylist() == [6, 6]
 
 
+def test_a_date_merged_over_several_rows_serves_each():
+    book = openpyxl.Workbook()
+    for row in (["date", "time (UTC)", "lat", "lon"], ["2024-01-13", "02:30", 1, 2], [None, "02:30", 3, 4]):
+        book.active.append(row)
+    book.active.merge_cells("A2:A3")
+    book.save("book.xlsx")
+    assert [row["time"] for row in rows(None, "book.xlsx")] == [MOMENT] * 2
+
+
 def test_options_settle_what_cannot_be_known():
     content = "幅,長,何時\n27,112,01/02/2024 10:30\n".encode("big5")
     column = ["latitude=幅", "longitude=長", "time=何時"]
@@ -163,6 +172,7 @@ def test_options_settle_what_cannot_be_known():
         ),
         ("lat,lon,time\n27,112,2024-01-13 10:30\n", "--timezone"),
         ("lat,lon,time\n112,27,2024-01-13 10:30Z\n", "swapped"),
+        ("lat,lon,date,time (UTC)\n27,112,2024-01-13,10\n", "an hour or minutes"),
         ("lat,lon,date\n27,112,2024-01-13\n", "no time of day"),
         ("x,y,time\n500000,2900000,2024-01-13 10:30Z\n", "in degrees"),
         ("a,b,c\n1,2,3\n", "--column"),

@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 import fireproc
 from fireproc.sources import tally
 from fireproc.sources.calendar import Record
-from fireproc.sources.places import Lattice
 from tests.sources.histories import KM, PIXEL_KM, PLACE, elsewhere, every, in_april, mine, save, screen, seen
 
 SENSORS = list(PIXEL_KM)
@@ -121,10 +120,10 @@ def test_the_kernel_counts_what_numpy_counts(seed, centre):
     y = centre[0] + random.uniform(-3, 3, 200) * KM
     x = (centre[1] + random.uniform(-3, 3, 200) * KM + 180) % 360 - 180
     day = random.integers(17897, 19722, 200)
-    lattice = Lattice.of(y, x, day, np.ones(200, "f4"), 1.0, Record((2019, 2023), 17897, 19722))
-    bounds, days = lattice.arrays[6], lattice.arrays[7].astype("datetime64[D]") + np.timedelta64(17532, "D")
+    lattice = tally.build_lattice(y, x, day, np.ones(200, "f4"), 1.0, Record((2019, 2023), 17897, 19722))
+    bounds, days = lattice.cell_bounds, lattice.day.astype("datetime64[D]") + np.timedelta64(17532, "D")
     y, x = lattice.latitude, lattice.longitude
-    for point, counts in enumerate(lattice.tally(y, x)[:20]):
+    for point, counts in enumerate(tally.tally(lattice, y, x)[:20]):
         km = np.hypot(y - y[point], ((x - x[point] + 180) % 360 - 180) * np.cos(np.radians(y[point]))) / KM
         near = pd.DatetimeIndex(days[np.repeat(km <= 1, np.diff(bounds))])
         expected = [near.nunique(), near.to_period("M").nunique(), near.month.nunique(), near.year.nunique()]
