@@ -1,0 +1,1 @@
+"""Results to look at and take away: the HTML report, the quick look of a scene, and exported tables."""
