@@ -1,6 +1,8 @@
 """Choosing between the CPU and CUDA cards."""
 
 import ctypes
+from collections.abc import Callable
+from contextlib import suppress
 from importlib.util import find_spec
 
 from fireproc.errors import InputError, unknown_name
@@ -8,9 +10,12 @@ from fireproc.errors import InputError, unknown_name
 DEVICES = ("auto", "cpu", "cuda")
 
 
-def require_torch(purpose: str) -> None:
-    if not find_spec("torch"):
-        raise InputError(f"{purpose} needs PyTorch: pip install 'fireproc[torch]' (--method gk-rgb works without it)")
+def require_torch(purpose: str, find: Callable[[str], object] = find_spec) -> None:
+    """Finding torch takes no time; pass `import_module` where it is about to be used, to catch a broken one too."""
+    with suppress(ImportError):
+        if find("torch"):
+            return
+    raise InputError(f"{purpose} needs PyTorch: pip install 'fireproc[torch]' (gk-rgb on the CPU works without it)")
 
 
 def count_cards() -> int:
@@ -23,12 +28,17 @@ def count_cards() -> int:
     return torch.cuda.device_count()
 
 
-def resolve_device(device: str) -> str:
-    """Which of "cpu" and "cuda" this process is to compute on."""
+def check_device(device: str) -> None:
     if device not in DEVICES:
         raise unknown_name("device", str(device), DEVICES)
+
+
+def resolve_device(device: str) -> str:
+    """Which of "cpu" and "cuda" this process is to compute on."""
+    check_device(device)
     if device != "cpu" and count_cards():
         return "cuda"
     if device == "cuda":
+        require_torch("--device cuda")
         raise InputError("--device cuda needs an NVIDIA card and a CUDA build of PyTorch, and none was found here")
     return "cpu"

@@ -82,7 +82,7 @@ def open_image(file: BinaryIO) -> Iterator[Image.Image]:
     except Image.DecompressionBombError:
         raise UnreadableFileError(f"the image is over the limit of {MAX_PIXELS // 10**6} megapixels") from None
     except Exception as error:  # Pillow's decoders raise many kinds
-        if isinstance(error, MemoryError) or getattr(error, "errno", None) in (errno.EIO, errno.ESTALE):
+        if isinstance(error, MemoryError) or getattr(error, "errno", None) not in (None, errno.EINVAL):
             raise
         raise UnreadableFileError(f"cut off or damaged: {error}") from error
 

@@ -7,6 +7,8 @@ import numpy as np
 FLAME, SMOKE = 1, 2
 CLASSES = {"flame": FLAME, "smoke": SMOKE}
 """The bit that each class sets in a mask, so that 3 is both."""
+LEAST_SIDE = 5
+"""An image with a shorter side, like one of a single colour, shows nothing and gets an empty mask."""
 
 
 class Segmentation(NamedTuple):
@@ -23,3 +25,8 @@ class Segmenter(Protocol):
 
     def segment(self, images: np.ndarray) -> list[Segmentation]:
         """Segment upright RGB images of one size, any from 1×1 up, as uint8 (B, H, W, 3). They do not interact."""
+
+
+def by_area(mask: np.ndarray, cube: np.ndarray | None = None) -> Segmentation:
+    """The result of a method that has no confidence to give: its score is the share of the image that is flagged."""
+    return Segmentation(mask, np.count_nonzero(mask) / mask.size, cube)

@@ -4,7 +4,7 @@ import base64
 import json
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
@@ -22,6 +22,8 @@ from fireproc.store.files import Locations, exists, join, read_bytes, redact
 from fireproc.store.listing import FileEntry, list_files
 
 Size = tuple[int, int]
+ClassMeanings = Mapping[str, str] | Sequence[str]
+"""{"0": "smoke"}, or ["0=smoke"]."""
 ClassBit = Callable[[object], int]
 
 _MEANINGS = {**CLASSES, "ignore": 0}
@@ -51,9 +53,7 @@ class Annotation:
         return mask
 
 
-def find_truth(
-    locations: Locations, label: str = "flame", classes: Mapping[str, str] | None = None
-) -> list[Annotation]:
+def find_truth(locations: Locations, label: str = "flame", classes: ClassMeanings | None = None) -> list[Annotation]:
     """The annotation of each labelled image. Where polygons are found, images beside them are taken for the photos.
 
     `label` is the class that two-valued masks show. `classes` says whether a class name or YOLO number means
@@ -94,7 +94,9 @@ def _check_size(labelled: tuple[int, ...], size: Size) -> None:
         raise ValueError(f"it is for an image of {labelled[1]}×{labelled[0]}, not {size[1]}×{size[0]}")
 
 
-def _class_bits(classes: Mapping[str, str]) -> ClassBit:
+def _class_bits(classes: ClassMeanings) -> ClassBit:
+    if not isinstance(classes, Mapping):
+        classes = dict(pair.rpartition("=")[::2] for pair in ([classes] if isinstance(classes, str) else classes))
     bits = dict(_KNOWN_NAMES)
     for name, meaning in classes.items():
         if meaning not in _MEANINGS:

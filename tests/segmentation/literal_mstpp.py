@@ -65,11 +65,16 @@ def _attention(state, x):
     pixels = x.flatten(1, 2)
     query, key, value = (functional.linear(pixels, state[f"to_{name}.weight"]) for name in "qkv")
     q, k, v = (matrix.unflatten(2, (-1, 31)).permute(0, 2, 3, 1) for matrix in (query, key, value))
-    cosines = functional.normalize(k, dim=-1) @ functional.normalize(q, dim=-1).mT
+    cosines = _unit(k) @ _unit(q).mT
     heads = (state["rescale"] * cosines).softmax(-1) @ v
     attended = functional.linear(heads.permute(0, 3, 1, 2).flatten(2), state["proj.weight"], state["proj.bias"])
     position = functional.gelu(_depthwise(value.view(x.shape).permute(0, 3, 1, 2), state["pos_emb.0.weight"]))
     return attended.view(x.shape) + _depthwise(position, state["pos_emb.2.weight"]).permute(0, 2, 3, 1)
+
+
+def _unit(rows):
+    """`functional.normalize` adds a whole image's squares one by one, which alone costs 1e-4 in float32."""
+    return rows / rows.square().sum(-1, keepdim=True).sqrt().clamp_min(1e-12)
 
 
 def _depthwise(x, weight):

@@ -3,13 +3,14 @@
 It gives the published network's output by cheaper means:
 - Attention runs over channels, so it needs only the Gram matrix G = XᵀX. Queries and keys are never formed, and the
   skip, the values, the attention and its projection fold into one C×C matrix an image.
-- Once G is known a block is local, so a CPU runs it in tiles that stay in its cache.
-- Upsampling and the fusion after it fold into one transposed convolution.
+- Once G is known a block is local, so a CPU runs it in place, in tiles that stay in its cache.
+- Upsampling and the fusion after it fold into one 1×1 convolution for each corner of a coarse pixel.
 
 Feature maps are (B, H, W, C) throughout. The `nn` layers only hold the parameters.
 """
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import pairwise, product
 
@@ -21,8 +22,7 @@ BANDS = 31
 MULTIPLE = 8
 """The sides are mirrored out to a multiple of this, which needs a side of at least 5."""
 
-_TILE_SIDE = 128
-_BLOCK_REACH = 3
+_TILE_VALUES = 130_000
 
 
 def _conv(inputs: int, outputs: int, size: int, groups: int = 1) -> nn.Conv2d:
@@ -35,29 +35,32 @@ def _convolve(x: Tensor, weight: Tensor, stride: int = 1) -> Tensor:
     return functional.conv2d(x.permute(0, 3, 1, 2), weight, None, stride, 1, 1, groups).permute(0, 2, 3, 1)
 
 
-def _pointwise(x: Tensor, weight: Tensor) -> Tensor:
+def _pointwise(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     if x.is_cuda:
-        return functional.linear(x, weight.flatten(1))
+        return functional.linear(x, weight.flatten(1), bias)
     # A dilation means nothing to a 1×1 kernel, but on one thread it makes torch use oneDNN, twice as fast as its BLAS.
     kernel = weight.reshape(len(weight), -1, 1, 1)
-    return functional.conv2d(x.permute(0, 3, 1, 2), kernel, dilation=2).permute(0, 2, 3, 1)
+    return functional.conv2d(x.permute(0, 3, 1, 2), kernel, bias, dilation=2).permute(0, 2, 3, 1)
 
 
-def _in_tiles(local: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
-    """`local(x)`, for a function whose output at a pixel depends on the input within `_BLOCK_REACH` of it."""
-
-    def spans(length: int) -> list[tuple[int, int]]:
-        count = -(-length // _TILE_SIDE)
-        return list(pairwise(length * step // count for step in range(count + 1)))
-
+def _in_tiles(local: Callable[[Tensor], Tensor], x: Tensor, reach: int) -> Tensor:
+    """`local(x)`, for a function whose output at a pixel depends on the input within `reach`. It may overwrite `x`."""
     if x.is_cuda or torch.is_grad_enabled():
         return local(x)
-    result = torch.empty_like(x)
-    for (top, bottom), (left, right) in product(spans(x.shape[1]), spans(x.shape[2])):
-        above, before = min(top, _BLOCK_REACH), min(left, _BLOCK_REACH)
-        tile = local(x[:, top - above : bottom + _BLOCK_REACH, left - before : right + _BLOCK_REACH].contiguous())
-        result[:, top:bottom, left:right] = tile[:, above : above + bottom - top, before : before + right - left]
-    return result
+
+    def spans(length: int) -> Iterator[tuple[int, int]]:
+        count = math.ceil(length / math.sqrt(_TILE_VALUES / x.shape[-1]))
+        return pairwise(length * step // count for step in range(count + 1))
+
+    above = x[:, :0]
+    for top, bottom in spans(x.shape[1]):
+        strip, skipped = torch.cat([above, x[:, top : bottom + reach]], 1), above.shape[1]
+        above = x[:, bottom - reach : bottom].clone()
+        for left, right in spans(x.shape[2]):
+            before = min(left, reach)
+            tile = local(strip[:, :, left - before : right + reach].contiguous())
+            x[:, top:bottom, left:right] = tile[:, skipped : skipped + bottom - top, before : before + right - left]
+    return x
 
 
 class Attention(nn.Module):
@@ -77,8 +80,8 @@ class Attention(nn.Module):
         query, key, value = (layer.weight.view(-1, BANDS, channels) for layer in (self.to_q, self.to_k, self.to_v))
         # G squares the condition number, so it is never made in half precision.
         with torch.autocast(x.device.type, enabled=False):
-            pixels = x.flatten(1, 2).float()
-            gram = (pixels.mT @ pixels)[:, None]
+            rows = x.float()
+            gram = (rows.mT @ rows).sum(1, keepdim=True)  # by rows, which rounds less and fills a card
             key_gram, query_gram = key @ gram, query @ gram
             key_norms = (key_gram * key).sum(-1).clamp_min(1e-24).sqrt()
             query_norms = (query_gram * query).sum(-1).clamp_min(1e-24).sqrt()
@@ -89,6 +92,8 @@ class Attention(nn.Module):
     def forward(self, x: Tensor, mixing: Tensor) -> Tensor:
         first, second = (layer.get_parameter("weight") for layer in self.pos_emb.values())
         position = _convolve(functional.gelu(_convolve(_pointwise(x, self.to_v.weight), first)), second)
+        if len(x) == 1:
+            return position.add_(_pointwise(x, mixing[0], self.proj.bias))
         return torch.baddbmm(self.proj.bias, x.flatten(1, 2), mixing.mT).view_as(x).add_(position)
 
 
@@ -114,8 +119,8 @@ class Block(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         attention, feed_forward = self.halves
-        attend = partial(attention, mixing=attention.mixing(x))
-        return _in_tiles(lambda tile: feed_forward(attend(tile)), x)
+        mixing = attention.mixing(x)
+        return _in_tiles(lambda tile: feed_forward(attention(tile, mixing)), x, reach=3)
 
 
 class Encoder(nn.Sequential):
@@ -136,12 +141,11 @@ class Decoder(nn.Sequential):
     def forward(self, x: Tensor, skips: list[Tensor]) -> Tensor:  # type: ignore[override]
         up, fuse, block = self
         from_up, from_skip = fuse.get_parameter("weight").flatten(1).chunk(2, dim=1)
-        batch, height, width, _ = x.shape
-        fused = _pointwise(skips.pop(), from_skip).add_(from_up @ up.get_parameter("bias"))
-        # Each coarse pixel gives the 2×2 fine pixels under it.
-        corners = torch.einsum("fo,coab->abfc", from_up, up.get_parameter("weight")).flatten(0, 2)
-        fused = fused.contiguous()
-        fused.view(batch, height, 2, width, -1).add_(_pointwise(x, corners).unflatten(3, (2, -1)).transpose(2, 3))
+        fused = _in_tiles(partial(_pointwise, weight=from_skip), skips.pop(), reach=0)
+        # Each coarse pixel adds to the 2×2 fine pixels under it.
+        for row, column in product(range(2), repeat=2):
+            corner = from_up @ up.get_parameter("weight")[..., row, column].T
+            fused[:, row::2, column::2] += _pointwise(x, corner, from_up @ up.get_parameter("bias"))
         return block(fused)
 
 
@@ -164,7 +168,7 @@ class Stage(nn.Module):
         x = self.bottleneck(x)
         for decoder in self.decoder_layers:
             x = decoder(x, skips)
-        return _convolve(x, self.mapping.weight).add_(source)
+        return _in_tiles(partial(_convolve, weight=self.mapping.weight), x, reach=1).add_(source)
 
 
 class MSTPlusPlus(nn.Module):
@@ -184,4 +188,5 @@ class MSTPlusPlus(nn.Module):
         x = embed()
         for stage in self.body:
             x = stage(x)
-        return _convolve(x, self.conv_out.weight).add_(embed())[:, :height, :width].permute(0, 3, 1, 2)
+        x = _in_tiles(partial(_convolve, weight=self.conv_out.weight), x, reach=1).add_(embed())
+        return x[:, :height, :width].permute(0, 3, 1, 2)

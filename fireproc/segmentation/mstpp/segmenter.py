@@ -1,26 +1,69 @@
 """Segmenting photos by the bands that MST++ reconstructs."""
 
-from typing import Literal
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 
+import cv2
 import numpy as np
 import torch
 
 from fireproc.segmentation.mstpp.network import MSTPlusPlus
+from fireproc.segmentation.mstpp.settings import Scaling, Spectral
+from fireproc.segmentation.segmenter import CLASSES, LEAST_SIDE, Segmentation, by_area
 
-Scaling = Literal["min-max", "unit"]
 
-
-def network_input(images: torch.Tensor, scaling: Scaling = "min-max") -> torch.Tensor:
+def network_input(images: torch.Tensor, scaling: Scaling = "min-max", linearise: bool = False) -> torch.Tensor:
     """uint8 (B, H, W, 3) as float (B, 3, H, W): each image stretched to 0…1, as the authors do, or divided by 255."""
-    rgb = images.permute(0, 3, 1, 2).float()
+    rgb = images.permute(0, 3, 1, 2) / 255
+    if linearise:
+        rgb = torch.where(rgb <= 0.04045, rgb / 12.92, ((rgb + 0.055) / 1.055) ** 2.4)
     if scaling == "unit":
-        return rgb / 255
+        return rgb
     low, high = rgb.amin((1, 2, 3), keepdim=True), rgb.amax((1, 2, 3), keepdim=True)
-    return (rgb - low) / (high - low).clamp_min(1)
+    return (rgb - low) / (high - low).clamp_min(1e-6)
 
 
-@torch.inference_mode()
-def reconstruct(network: MSTPlusPlus, images: np.ndarray, scaling: Scaling = "min-max") -> torch.Tensor:
+@contextmanager
+def float32_inference() -> Iterator[None]:
+    """No gradients, no TF32 on a card, and no denormal numbers, over which a CPU takes half as long again."""
+    convolutions = torch.backends.cudnn.conv  # type: ignore[attr-defined]
+    before, convolutions.fp32_precision = convolutions.fp32_precision, "ieee"
+    flushing = (torch.tensor(1e-30) * 1e-10).item() == 0
+    torch.set_flush_denormal(True)
+    try:
+        with torch.inference_mode():
+            yield
+    finally:
+        torch.set_flush_denormal(flushing)
+        convolutions.fp32_precision = before
+
+
+def reconstruct(
+    network: MSTPlusPlus, images: np.ndarray, scaling: Scaling = "min-max", linearise: bool = False
+) -> torch.Tensor:
     """The (B, 31, H, W) cubes of uint8 (B, H, W, 3) images, clamped to 0…1, on the network's device."""
-    rgb = network_input(torch.tensor(images, device=network.conv_in.weight.device), scaling)
-    return network(rgb).clamp_(0, 1)
+    with float32_inference():
+        rgb = network_input(torch.tensor(images, device=network.conv_in.weight.device), scaling, linearise)
+        return network(rgb).clamp_(0, 1)
+
+
+@dataclass(frozen=True)
+class SpectralSegmenter:
+    network: MSTPlusPlus
+    settings: Spectral
+
+    def segment(self, images: np.ndarray) -> list[Segmentation]:
+        settings, (height, width) = self.settings, images.shape[1:3]
+        shrink = min(1, math.sqrt(settings.max_megapixels * 1e6 / (height * width)))
+        working = [max(LEAST_SIDE, int(side * shrink)) for side in (width, height)]
+        reduced = np.stack([cv2.resize(rgb, working, interpolation=cv2.INTER_AREA) for rgb in images])
+        results = []
+        for cube in reconstruct(self.network, reduced, settings.scaling, settings.linearise):
+            mask = np.zeros((height, width), np.uint8)
+            for name, rule in settings.rules.items():
+                band = cube[rule.index].contiguous().cpu().numpy()
+                mask |= rule.flag(band, (height, width)) * np.uint8(CLASSES[name])
+            results.append(by_area(mask, cube.cpu().numpy() if settings.cubes else None))
+        return results
