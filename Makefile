@@ -11,7 +11,7 @@ demo: .venv/core-installed
 	$(BIN)/python -m fireproc.jobs.mine $(DEMO) --years 2019-2023
 	$(BIN)/python -m fireproc.jobs.screen $(DEMO)
 	$(BIN)/python -m fireproc.jobs.evaluate registry --registry demo/registry --truth demo/simulated/truth.parquet
-	$(BIN)/python -m fireproc.jobs.report demo/registry
+	$(BIN)/python -m fireproc.jobs.report demo
 
 install: .venv/all-installed
 

@@ -1,7 +1,22 @@
 """Batch work on wildfire imagery with Dask. Each job is a function here: `fireproc.mine(years="2019-2023")`."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fireproc.pipelines.classify import classify as classify
+    from fireproc.pipelines.detect import detect as detect
+    from fireproc.pipelines.evaluate import evaluate as evaluate
+    from fireproc.pipelines.export import export as export
+    from fireproc.pipelines.init import init as init
+    from fireproc.pipelines.mine import mine as mine
+    from fireproc.pipelines.quicklook import quicklook as quicklook
+    from fireproc.pipelines.report import report as report
+    from fireproc.pipelines.screen import screen as screen
+    from fireproc.pipelines.segment import segment as segment
+    from fireproc.pipelines.simulate import simulate as simulate
+    from fireproc.pipelines.subset import subset as subset
+    from fireproc.pipelines.train import train as train
 
 __version__ = "0.1.0"
 
@@ -17,6 +32,7 @@ JOBS = {
     "evaluate": "Score fires, masks or cubes against the truth.",
     "simulate": "Write a simulated archive with a known answer.",
     "report": "Make an HTML report of an output folder.",
+    "quicklook": "Draw one scene with its clouds and hotspots.",
     "export": "Save a table for GIS or a spreadsheet.",
 }
 

@@ -10,23 +10,21 @@ import pyarrow as pa
 from fireproc.batch.work import Batch
 from fireproc.catalog import build_parameters, from_catalog
 from fireproc.detection.parameters import DetectionParameters
-from fireproc.errors import unknown_name
 from fireproc.hotspots.table import ROW_ORDER, hotspot_table
 from fireproc.pipelines.run import Run, start_run
-from fireproc.pipelines.scene_options import DetectOptions
+from fireproc.pipelines.scene_options import DetectOptions, chosen_method
 from fireproc.pipelines.scene_plan import SCENE_TIMEOUT, ScenePlan, slot_identity
 from fireproc.pipelines.scene_work import HOTSPOT, DayPart, DetectWork, read_part
 from fireproc.scenes.archive import by_day
 from fireproc.scenes.coverage import Looks, Tally, write_coverage
 from fireproc.scenes.names import sensor_of
 from fireproc.scenes.scene import Slot
+from fireproc.store.files import redact
 from fireproc.store.provenance import fingerprint, provenance
 from fireproc.store.tables import to_geodataframe, with_points, write_table
 
 if TYPE_CHECKING:
     import geopandas
-
-METHODS = ("default", "paper")
 
 
 class Detection(NamedTuple):
@@ -48,17 +46,20 @@ def detect(**options: Unpack[DetectOptions]) -> "geopandas.GeoDataFrame | None":
     with start_run("detect", options, SCENE_TIMEOUT) as run:
         if (found := run_detection(run, options)) is None:
             return None
-        run.say(f"Wrote hotspots.parquet, scenes.parquet and coverage.nc in {run.out}")
+        run.say(f"Wrote hotspots.parquet, scenes.parquet and coverage.nc in {redact(run.out)}")
     return to_geodataframe(with_points(found.hotspots))
+
+
+def plan_detection(options: DetectOptions) -> tuple[ScenePlan, DetectWork]:
+    method, thresholds = chosen_method(options), build_parameters(DetectionParameters, options.get("detection"))
+    scenes = ScenePlan.from_options(options, stand_ins=method != "paper")
+    return scenes, DetectWork(scenes.reading, method, thresholds)
 
 
 def run_detection(run: Run, options: DetectOptions, prefix: str = "") -> Detection | None:
     """Detect in whatever scenes are not done yet, and write the three files, their names led by `prefix`."""
-    method = options.get("method", "default")
-    if method not in METHODS:
-        raise unknown_name("method", str(method), METHODS)
-    thresholds = build_parameters(DetectionParameters, options.get("detection"))
-    scenes = ScenePlan.from_options(options, stand_ins=method != "paper")
+    scenes, work = plan_detection(options)
+    method, thresholds = work.method, work.parameters
     parameters = {**scenes.parameters, "method": method, "detection": thresholds}
     run.parameters |= parameters
 
@@ -68,7 +69,7 @@ def run_detection(run: Run, options: DetectOptions, prefix: str = "") -> Detecti
         Batch(run.part("detect", f"{day[0].time:%Y%m%d}-{fingerprint(settings, list(map(slot_identity, day)))}"), day)
         for day in by_day(scenes.plan.slots, whole_scenes=region is None)
     ]
-    pending = run.map(DetectWork(scenes.reading, method, thresholds), batches, "scene", scenes.plan.files)
+    pending = run.map(work, batches, "scene", scenes.plan.files)
     new = [slot for batch in pending for slot in batch.items]
     if run.dry_run:
         scenes.say_dry_run(run, pending, new)

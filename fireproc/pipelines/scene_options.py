@@ -3,9 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from fireproc.period import Moment, Years
+from fireproc.errors import unknown_name
+from fireproc.grid import Region
+from fireproc.period import Moment, Period, Years
 from fireproc.pipelines.run import RunOptions
 from fireproc.store.files import Location, Locations
+
+METHODS = ("default", "paper")
 
 
 class SceneOptions(RunOptions, total=False):
@@ -36,3 +40,17 @@ class DetectOptions(SceneOptions, total=False):
     """"default", the best that we can measure, or "paper", the published method exactly."""
     detection: Mapping[str, Any]
     """Thresholds: the fields of `fireproc.detection.parameters.DetectionParameters`."""
+
+
+def chosen_method(options: DetectOptions) -> str:
+    if (method := options.get("method", "default")) not in METHODS:
+        raise unknown_name("method", str(method), METHODS)
+    return method
+
+
+def chosen_period(options: SceneOptions) -> Period:
+    return Period.from_options(options.get("years"), options.get("start"), options.get("end"), options.get("timezone"))
+
+
+def chosen_region(options: SceneOptions) -> Region | None:
+    return Region.from_options(options.get("bbox"), options.get("region"))

@@ -9,10 +9,8 @@ import pyarrow as pa
 
 from fireproc.batch.work import Batch
 from fireproc.errors import InputError
-from fireproc.grid import Region
-from fireproc.period import Period
 from fireproc.pipelines.run import Run
-from fireproc.pipelines.scene_options import SceneOptions
+from fireproc.pipelines.scene_options import SceneOptions, chosen_period, chosen_region
 from fireproc.scenes.archive import Plan, plan_scenes
 from fireproc.scenes.bands import parse_bands
 from fireproc.scenes.scene import Reading, Slot
@@ -52,10 +50,7 @@ class ScenePlan:
 
     @classmethod
     def from_options(cls, options: SceneOptions, stand_ins: bool = True) -> Self:
-        period = Period.from_options(
-            options.get("years"), options.get("start"), options.get("end"), options.get("timezone")
-        )
-        region = Region.from_options(options.get("bbox"), options.get("region"))
+        period, region = chosen_period(options), chosen_region(options)
         schedule = Schedule.from_options(period, options.get("hours"), options.get("every"), region)
         reading = Reading(region, parse_bands(options.get("band", {})), stand_ins)
         if not options.get("scenes"):

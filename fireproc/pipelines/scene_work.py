@@ -82,10 +82,13 @@ class DetectWork:
         part.looks = tally.looks()
         return msgspec.msgpack.encode((provenance("detection part"), part))
 
+    def ground(self, scene: Scene) -> Ground:
+        limb = 90.0 if self.method == "paper" else self.parameters.max_view_zenith
+        return ground_for(scene.raster, scene.region, limb)
+
     def search(self, scene: Scene, time: datetime) -> Findings:
         """Detect strip by strip, so that a whole disk needs little more memory than its packed bands."""
-        limb = 90.0 if self.method == "paper" else self.parameters.max_view_zenith
-        ground, sun = ground_for(scene.raster, scene.region, limb), sun_direction(time)
+        ground, sun = self.ground(scene), sun_direction(time)
         for role in THERMAL_ROLES:  # also over open sea, so that a bad file is always reported
             scene.counts(role)
         height = max(_STRIP_PIXELS // scene.raster.columns, 4 * MARGIN)
