@@ -1,27 +1,33 @@
 """Reading and writing one file. A `url` is an absolute local path or an fsspec URL, as `resolve` returns it."""
 
+import errno
 import os
 import re
 import tempfile
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeAlias, TypeVar
-from urllib.parse import urlsplit
 
 import fsspec
-from tenacity import Retrying, retry_if_not_exception_type, stop_after_attempt, wait_random_exponential
 
-from fireproc.errors import FireprocError, InputError, StorageError
+from fireproc.errors import InputError, StorageError
+from fireproc.store.remote import PASSWORD, Action, call_remote
+from fireproc.store.remote import redact as redact
 
 Location: TypeAlias = str | os.PathLike[str]
 Locations: TypeAlias = Location | Sequence[Location]
 
 T = TypeVar("T")
 
-ATTEMPTS = 5
-
+# An upload to these appears whole or not at all.
+_OBJECT_STORES = ("s3", "gs", "gcs", "az", "abfs", "abfss", "oss", "memory")
+# What a network mount, a disk or the system says when it is at fault, and the file is not.
+_STORAGE_FAULTS = {
+    getattr(errno, name)
+    for name in ("EIO", "ESTALE", "ETIMEDOUT", "ENOTCONN", "EHOSTDOWN", "EMFILE", "ENFILE", "ENOMEM", "ENOSPC")
+}
 _SCRATCH_NAME = re.compile(r"\.[0-9a-f]{32}\.tmp(\.\w+)?")
 
 
@@ -34,7 +40,7 @@ def resolve(location: Location) -> str:
     text = os.fspath(location).removeprefix("file://")
     if not is_remote(text):
         return os.path.abspath(Path(text).expanduser())  # noqa: PTH100 - Path.resolve would follow links
-    if urlsplit(text).password:
+    if PASSWORD.search(text):
         raise InputError(
             f"{redact(text)} holds a password, which would end up in logs: take it out and set the login in the "
             "environment (FSSPEC_FTP_USERNAME and FSSPEC_FTP_PASSWORD for FTP)"
@@ -42,55 +48,34 @@ def resolve(location: Location) -> str:
     return text.rstrip("/")
 
 
-def redact(url: str) -> str:
-    """The URL without a login or a signed query, fit for a message or a table."""
-    if not is_remote(url):
-        return url
-    parts = urlsplit(url)
-    base = url.partition("?")[0] if parts.scheme in ("http", "https") else url
-    return base.replace(parts.netloc, parts.netloc.rpartition("@")[2], 1)
-
-
 def join(folder: str, *names: str) -> str:
     return "/".join([folder.rstrip("/"), *names])
 
 
-def with_filesystem(url: str, action: Callable[[fsspec.AbstractFileSystem, str], T]) -> T:
-    """Call `action(filesystem, path)`. A remote fault is retried, then raised as `StorageError`.
+def with_filesystem(url: str, action: Action[T]) -> T:
+    """Call `action(filesystem, path)`. A fault of the storage raises `StorageError`, after retries if it is remote.
 
-    `FileNotFoundError` and local errors pass unchanged.
+    `FileNotFoundError` and a local file's own errors pass.
     """
-
-    def attempt() -> T:
-        try:
-            filesystem, path = fsspec.url_to_fs(url)
-        except (ValueError, ImportError) as error:
-            raise InputError(f"cannot open {redact(url)}: {error}") from error
-        return action(filesystem, path)
-
-    if not is_remote(url):
-        return attempt()
-    final = (FileNotFoundError, FileExistsError, FireprocError)
-    retrying = Retrying(
-        retry=retry_if_not_exception_type((*final, PermissionError, KeyboardInterrupt, SystemExit)),
-        stop=stop_after_attempt(ATTEMPTS),
-        wait=wait_random_exponential(multiplier=0.25, max=8),
-        # A broken connection stays in fsspec's cache of file systems.
-        before_sleep=lambda _: fsspec.get_filesystem_class(urlsplit(url).scheme).clear_instance_cache(),
-        reraise=True,
-    )
+    if is_remote(url):
+        return call_remote(url, action)
     try:
-        return retrying(attempt)
-    except final:
+        return action(fsspec.filesystem("file"), url)
+    except OSError as error:
+        raise_storage_fault(error, url)
         raise
-    except Exception as error:  # each protocol's library has exceptions of its own
-        cause = str(error).replace(url, redact(url)) or type(error).__name__
-        raise StorageError(f"cannot reach {redact(url)}: {cause}") from None
+
+
+def raise_storage_fault(error: BaseException, url: str) -> None:
+    """Raise `StorageError` if `error` says nothing of the file. Call it before recording a file as unreadable."""
+    if isinstance(error, StorageError | MemoryError):
+        raise error
+    if isinstance(error, OSError) and error.errno in _STORAGE_FAULTS:
+        raise StorageError(f"cannot read {redact(url)}: {os.strerror(error.errno)}") from error
 
 
 def exists(url: str) -> bool:
     def look(filesystem: fsspec.AbstractFileSystem, path: str) -> bool:
-        filesystem.invalidate_cache(path)
         try:
             filesystem.info(path)  # fsspec's own `exists` takes a network fault for absence
         except (FileNotFoundError, NotADirectoryError):
@@ -101,7 +86,17 @@ def exists(url: str) -> bool:
 
 
 def read_bytes(url: str, start: int | None = None, end: int | None = None) -> bytes:
-    return with_filesystem(url, lambda filesystem, path: filesystem.cat_file(path, start, end))
+    """The file's `[start:end]`, for offsets that are not negative."""
+
+    def read(filesystem: fsspec.AbstractFileSystem, path: str) -> bytes:
+        try:
+            return filesystem.cat_file(path, start=start, end=end)
+        except OSError as error:
+            if start is not None and error.errno == errno.EINVAL and start >= filesystem.size(path):
+                return b""  # S3 refuses a range that starts past the end
+            raise
+
+    return b"" if end is not None and end <= (start or 0) else with_filesystem(url, read)
 
 
 @contextmanager
@@ -122,13 +117,29 @@ def writing(url: str, durable: bool = True) -> Iterator[Path]:
 
     A `durable` file is also whole after a power cut, at the cost of waiting for the disk.
     """
-    if is_remote(url):
-        with tempfile.TemporaryDirectory() as folder:
-            scratch = Path(folder, url.rpartition("/")[2])
+    check_writable(url)
+    try:
+        with _uploading(url) if is_remote(url) else _replacing(Path(url), durable) as scratch:
             yield scratch
-            with_filesystem(url, lambda filesystem, path: filesystem.put_file(str(scratch), path))
-        return
-    target = Path(url)
+    except OSError as error:
+        raise StorageError(f"cannot write {url}: {error.strerror or error}") from error
+
+
+def check_writable(url: str) -> None:
+    if is_remote(url) and url.partition("://")[0] not in _OBJECT_STORES:
+        raise InputError(f"cannot write safely to {redact(url)}: use a folder, or an object store such as s3://")
+
+
+@contextmanager
+def _uploading(url: str) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder, url.rpartition("/")[2])
+        yield scratch
+        with_filesystem(url, lambda filesystem, path: filesystem.put_file(str(scratch), path))
+
+
+@contextmanager
+def _replacing(target: Path, durable: bool) -> Iterator[Path]:
     scratch = target.with_name(scratch_name(target.suffix))
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -137,11 +148,10 @@ def writing(url: str, durable: bool = True) -> Iterator[Path]:
             with scratch.open("r+b") as written:
                 os.fsync(written)  # NFS and Lustre may report a full disk only now
         scratch.replace(target)
-    except OSError as error:
-        raise StorageError(f"cannot write {url}: {error.strerror or error}") from error
-    finally:
+    except BaseException:
         with suppress(OSError):
             scratch.unlink()
+        raise
 
 
 def write_bytes(url: str, content: bytes, durable: bool = True) -> None:

@@ -2,18 +2,22 @@
 
 import glob
 import os
-import re
-from collections.abc import Callable, Iterator
-from functools import partial
+import stat
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, NamedTuple
-
-import fsspec
+from urllib.parse import unquote
 
 from fireproc.errors import InputError
-from fireproc.store.files import Locations, is_remote, redact, resolve, with_filesystem
+from fireproc.store.files import Locations, is_remote, raise_storage_fault, redact, resolve, with_filesystem
 
+Info = dict[str, Any]
 NameTest = Callable[[str], bool]
+
+CONCURRENT_REQUESTS = 32
 
 # What each protocol calls the mark that changes when a file is replaced.
 _STAMP_KEYS = ("ETag", "etag", "mtime", "LastModified", "updated", "modify")
@@ -29,11 +33,14 @@ class FileEntry(NamedTuple):
 
     @property
     def name(self) -> str:
-        return redact(self.url).rpartition("/")[2]
+        return self._spelt(redact(self.url).rpartition("/")[2])
 
     @property
     def relative(self) -> str:
-        return redact(self.url)[len(self.root) :].lstrip("/")
+        return self._spelt(redact(self.url)[len(self.root) :].lstrip("/"))
+
+    def _spelt(self, path: str) -> str:
+        return unquote(path) if self.url.startswith("http") else path
 
 
 def as_urls(locations: Locations) -> list[str]:
@@ -56,95 +63,128 @@ def list_files(
         except FileNotFoundError:
             raise InputError(f"{redact(url)} does not exist") from None
         except OSError as error:
+            raise_storage_fault(error, url)
             raise InputError(f"cannot list {error.filename or redact(url)}: {error.strerror}") from error
     return [found[url] for url in sorted(found)]
 
 
 def folder_files(folder: str) -> list[str]:
     """The URLs of all the files in one folder, hidden ones too; none if it does not exist."""
-    try:
-        children = with_filesystem(folder, partial(_list, folder))
-    except (FileNotFoundError, NotADirectoryError):
-        return []
-    return [url for url, info in children if info["type"] != "directory" and url != folder]
+    return [f"{folder}/{name}" for name, is_folder, _ in _children(folder) if not is_folder]
+
+
+class _Pattern(NamedTuple):
+    """The names of a glob below its root, and the places among them that a path has reached."""
+
+    names: Sequence[str]
+    places: frozenset[int]
+
+    def at(self, places: set[int]) -> "_Pattern":
+        for place, name in enumerate(self.names):
+            if name == "**" and place in places:
+                places.add(place + 1)
+        return _Pattern(self.names, frozenset(places))
+
+    @property
+    def matched(self) -> bool:
+        """Whether the path, or a folder above it, matches the whole glob."""
+        return len(self.names) in self.places
+
+    def after(self, name: str) -> "_Pattern":
+        if self.matched:
+            return self
+        fitting = (place for place in self.places if fnmatchcase(name, self.names[place]))
+        return self.at({place + (self.names[place] != "**") for place in fitting})
 
 
 def _expand(url: str, wanted: NameTest, enter: NameTest) -> Iterator[FileEntry]:
     plain = redact(url)
-    if not glob.has_magic(plain) or (not is_remote(url) and Path(url).exists()):
-        info = with_filesystem(url, _info)
-        if info["type"] == "directory":
-            yield from _walk(url, plain, wanted, enter)
-        else:
-            yield _entry(url, info, plain.rpartition("/")[0])
-        return
-    root = re.split(r"[*?\[]", plain)[0].rpartition("/")[0]
-    for match, info in with_filesystem(url, partial(_glob, url)):
-        if info["type"] == "directory":
-            yield from _walk(match, root, wanted, enter)
-        elif _visible(name := match.rpartition("/")[2]) and wanted(name):
-            yield _entry(match, info, root)
+    if glob.has_magic(plain) and (is_remote(url) or not Path(url).exists()):
+        names = url.split("/")
+        first = next(place for place, name in enumerate(names) if glob.has_magic(name))
+        yield from _walk("/".join(names[:first]), names[first:], wanted, enter)
+    elif (info := _info(url))["type"] == "directory":
+        yield from _walk(url, [], wanted, enter)
+    else:
+        yield _entry(url, info, plain.rpartition("/")[0])
 
 
-def _walk(top: str, root: str, wanted: NameTest, enter: NameTest) -> Iterator[FileEntry]:
-    folders, seen = [top], set()
-    while folders:
-        folder = folders.pop()
-        identity = folder if is_remote(folder) else os.path.realpath(folder)
-        if identity in seen:  # a link back up the tree
-            continue
-        seen.add(identity)
-        for url, info in _children(folder, wanted):
-            if info["type"] != "directory":
-                yield _entry(url, info, root)
-            elif enter(url):
-                folders.append(url)
+def _walk(top: str, globs: Sequence[str], wanted: NameTest, enter: NameTest) -> Iterator[FileEntry]:
+    root, seen = redact(top), {os.path.realpath(top)}
+    level = {top: _Pattern(globs, frozenset()).at({0})}
+    with ThreadPoolExecutor(CONCURRENT_REQUESTS) as pool:
+        # An FTP server allows each user only a few connections.
+        each: Callable[..., Iterator[Any]] = pool.map if is_remote(top) and not top.startswith("ftp://") else map
+        try:
+            while level:
+                below, sizeless = {}, []
+                for (folder, pattern), children in zip(level.items(), each(_children, level), strict=True):
+                    for name, is_folder, info in children:
+                        if not _visible(name) or not (reached := pattern.after(name)).places:
+                            continue
+                        url = f"{folder}/{name}"
+                        if is_folder:
+                            if (
+                                enter(url)
+                                and (identity := url if is_remote(url) else os.path.realpath(url)) not in seen
+                            ):
+                                seen.add(identity)  # a link may lead back up the tree
+                                below[url] = reached
+                        elif reached.matched and wanted(name):
+                            if is_remote(url) and info.get("size") is None:
+                                sizeless.append(url)  # a web server's page of links gives no sizes
+                            else:
+                                with suppress(FileNotFoundError):  # renamed since the listing, as a download is
+                                    yield _entry(url, info if is_remote(url) else _local_info(info), root)
+                for url, info in zip(sizeless, each(_link_info, sizeless), strict=True):
+                    yield _entry(url, info, root)
+                level = below
+        finally:
+            pool.shutdown(cancel_futures=True)
 
 
-def _children(folder: str, wanted: NameTest) -> Iterator[tuple[str, dict[str, Any]]]:
-    """A folder's subfolders and wanted files."""
-    if is_remote(folder):
-        for url, info in with_filesystem(folder, partial(_list, folder)):
-            name = url.rpartition("/")[2]
-            if url.startswith(f"{folder}/") and _visible(name) and (info["type"] == "directory" or wanted(name)):
-                yield url, info
-        return
-    # Several times faster than fsspec's local listing, which matters at a million files.
-    with os.scandir(folder) as children:
-        for child in children:
-            if not _visible(child.name):
-                continue
-            if child.is_dir():
-                yield child.path, {"type": "directory"}
-            elif wanted(child.name):
-                # A dangling link is still listed, so that the job reports it.
-                status = child.stat(follow_symlinks=child.is_file())
-                yield child.path, {"type": "file", "size": status.st_size, "mtime": status.st_mtime}
+def _children(folder: str) -> list[tuple[str, bool, Any]]:
+    """Each child's name, whether it is a folder, and what else the listing said of it."""
+    try:
+        if not is_remote(folder):
+            # Several times faster than fsspec's local listing, which matters at a million files.
+            with os.scandir(folder or "/") as children:
+                return [(child.name, child.is_dir(), child) for child in children]
+        return with_filesystem(
+            folder,
+            lambda filesystem, path: [
+                (name.rpartition("/")[2], info["type"] == "directory", info)
+                for info in filesystem.ls(path, detail=True)
+                if (name := info["name"].rstrip("/")) != path.rstrip("/")  # an object that marks the folder itself
+            ],
+        )
+    except (FileNotFoundError, NotADirectoryError):
+        return []
 
 
-def _info(filesystem: fsspec.AbstractFileSystem, path: str) -> dict[str, Any]:
-    filesystem.invalidate_cache()
-    info = filesystem.info(path)
-    # A web server shows a folder as a page of links.
-    return {**info, "type": "directory"} if info.get("mimetype") == "text/html" else info
+def _local_info(child: os.DirEntry[str]) -> Info:
+    # A dangling link is still listed, so that the job reports it.
+    status = child.stat(follow_symlinks=child.is_file())
+    # Mending its permissions must make a file count as changed.
+    forbidden = not status.st_mode & stat.S_IROTH and not os.access(child.path, os.R_OK)
+    return {"size": status.st_size, "mtime": "forbidden" if forbidden else status.st_mtime}
 
 
-def _list(url: str, filesystem: fsspec.AbstractFileSystem, path: str) -> list[tuple[str, dict[str, Any]]]:
-    filesystem.invalidate_cache(path)
-    prefix = url.removesuffix(path.rstrip("/"))
-    return [(prefix + info["name"].rstrip("/"), info) for info in filesystem.ls(path, detail=True)]
+def _info(url: str) -> Info:
+    return with_filesystem(url, lambda filesystem, path: filesystem.info(path))
 
 
-def _glob(url: str, filesystem: fsspec.AbstractFileSystem, path: str) -> list[tuple[str, dict[str, Any]]]:
-    filesystem.invalidate_cache()
-    prefix = url.removesuffix(path)
-    return [(prefix + name.rstrip("/"), info) for name, info in filesystem.glob(path, detail=True).items()]
+def _link_info(url: str) -> Info:
+    try:
+        return _info(url)
+    except FileNotFoundError:  # a dead link is still listed, so that the job reports it
+        return {}
 
 
 def _visible(name: str) -> bool:
     return not name.startswith((".", "~$", "__MACOSX"))
 
 
-def _entry(url: str, info: dict[str, Any], root: str) -> FileEntry:
+def _entry(url: str, info: Info, root: str) -> FileEntry:
     stamp = next((info[key] for key in _STAMP_KEYS if key in info), "")
     return FileEntry(url, int(info.get("size") or 0), str(stamp), root)

@@ -11,8 +11,17 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from fireproc.errors import FireprocError, StorageError
-from fireproc.store.files import is_remote, join, read_bytes, redact, remove, with_filesystem, write_bytes
+from fireproc.errors import FireprocError, InputError, StorageError
+from fireproc.store.files import (
+    check_writable,
+    is_remote,
+    join,
+    read_bytes,
+    redact,
+    remove,
+    with_filesystem,
+    write_bytes,
+)
 
 NAME = ".lock"
 RENEW_SECONDS = 3.0
@@ -23,6 +32,7 @@ logger = logging.getLogger(__name__)
 
 def folder_lock(folder: str) -> AbstractContextManager[None]:
     """Wait until no other run holds `folder`, and hold it."""
+    check_writable(folder)
     return _lease(folder) if is_remote(folder) else _local_lock(Path(folder))
 
 
@@ -86,6 +96,8 @@ def _create(url: str, owner: str) -> bool:
         with_filesystem(url, lambda filesystem, path: filesystem.pipe_file(path, owner.encode(), mode="create"))
     except FileExistsError:
         return False
+    except FileNotFoundError:
+        raise InputError(f"the bucket of {redact(url.rpartition('/')[0])} does not exist: make it first") from None
     return True
 
 
