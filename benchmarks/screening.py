@@ -28,7 +28,7 @@ MOST_LOST = 1.5
 SHIPPED = MiningParameters()
 CANDIDATES = [
     replace(SHIPPED, evidence=evidence, gather_reach=reach, lone_days=days)
-    for evidence, reach, days in product((6.7, 7.0, 7.3, 7.6), (0.7, 0.85, 1.0), (20, 50))
+    for evidence, reach, days in product((6.6, 6.9, 7.2, 7.5), (0.7, 0.85, 1.0), (20, 50))
 ]
 
 
@@ -38,10 +38,11 @@ class Country:
         hotspots = pa.concat_tables(read_hotspots(str(path), TableOptions()).hotspots for path in paths)
         rows = pd.concat(map(pd.read_csv, paths))
         year = rows.acq_date.str[:4].astype(int).to_numpy()
-        self.history, self.new = hotspots.filter(year < 2022), hotspots.filter(year == 2022)
+        last = year.max()
+        self.history, self.new = hotspots.filter(year < last), hotspots.filter(year == last)
         days = local_days(self.history, None)
-        self.record = Record(tuple(range(2017, 2022)), days.min(), days.max())
-        new = rows[year == 2022]
+        self.record = Record(tuple(range(year.min(), last)), days.min(), days.max())
+        new = rows[year == last]
 
         def beyond(others: pd.DataFrame, km: float) -> np.ndarray:
             index = PlaceIndex(others.latitude.to_numpy(), others.longitude.to_numpy())
@@ -71,6 +72,8 @@ def main() -> None:
     table = pd.DataFrame.from_dict(rows, "index", columns=headings)
     table.loc["mean"] = table.mean()
     print_table("Percent set aside", table.rename_axis("country").reset_index().to_dict("records"))
+    removed, lost = Country(SHARED_DATA / "hotspots/viirs-korea").score(SHIPPED)
+    print_table("Korean VIIRS, 2020-2022 mined and 2023 screened", [{"removed": removed, "lost": lost}])
     means = zip(CANDIDATES, np.nanmean(scores, axis=0), strict=True)
     print_table(
         "Each candidate, on all countries",

@@ -49,7 +49,7 @@ def evaluate_fires(
 
     counts, table = Counter(outcome.tolist()), slots.to_pandas()
     called, right, due = int(table["fire"].sum()), int(table["verified"].sum()), len(fires) - counts["other day"]
-    scores = {
+    scores: dict[str, Any] = {
         "accuracy": right / called if called else None,
         "recall": counts["found"] / due if due else None,
         "fire_hotspots": called,

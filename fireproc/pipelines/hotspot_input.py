@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from fireproc.batch.resumable import unfinished
 from fireproc.batch.work import Batch
 from fireproc.errors import InputError, UnreadableFileError
+from fireproc.hotspots.days import utc_seconds
 from fireproc.hotspots.headings import TableOptions
 from fireproc.hotspots.reading import REJECTED, TableReading, read_part
 from fireproc.hotspots.repeats import without_repeats
@@ -64,6 +65,16 @@ class Gathered:
     simulated: bool = False
     coverage: list[str] = field(default_factory=list)
     """URLs of the coverage.nc files that go with the hotspots."""
+    scene_seconds: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
+    """The time of each scene that was read."""
+    unread: dict[str, int] = field(default_factory=lambda: dict.fromkeys(("files", "rows", "scenes", "slots"), 0))
+    """Unreadable tables, bad rows, unreadable scenes and missing slots."""
+
+    def add_scenes(self, scenes: pa.Table) -> None:
+        status = scenes["status"].to_numpy()
+        self.scene_seconds = np.r_[self.scene_seconds, utc_seconds(scenes.filter(status == "ok"))]
+        self.unread["scenes"] += int(np.sum(status == "unreadable"))
+        self.unread["slots"] += int(np.sum(status == "missing"))
 
 
 def table_options(options: HotspotOptions) -> TableOptions:
@@ -105,8 +116,11 @@ def gather(run: Run, options: HotspotOptions, columns: list[str] = SCHEMA.names,
         return _gather_tables(run, options["hotspots"], table_options(options), columns, prefix)
     from fireproc.pipelines.detect import run_detection
 
-    detection = run_detection(run, options, prefix)
-    return detection and Gathered(detection.hotspots.select(columns), detection.simulated, [detection.coverage])
+    if (detection := run_detection(run, options, prefix)) is None:
+        return None
+    gathered = Gathered(detection.hotspots.select(columns), detection.simulated, [detection.coverage])
+    gathered.add_scenes(detection.scenes)
+    return gathered
 
 
 def _gather_tables(
@@ -124,10 +138,11 @@ def _gather_tables(
             own += 1
             gathered.hotspots = pa.concat_tables([gathered.hotspots, table.select(columns)])
             gathered.simulated |= bool(record.get("simulated"))
-            if exists(
-                coverage := join(entry.url.rpartition("/")[0], entry.name.replace("hotspots.parquet", "coverage.nc"))
-            ) and entry.name.endswith("hotspots.parquet"):
-                gathered.coverage.append(coverage)
+            if entry.name.endswith("hotspots.parquet"):
+                beside = entry.url.removesuffix("hotspots.parquet")
+                gathered.coverage += filter(exists, [f"{beside}coverage.nc"])
+                if exists(f"{beside}scenes.parquet"):
+                    gathered.add_scenes(read_table(f"{beside}scenes.parquet", "scenes", ["time", "status"])[0])
         elif entry.url in named:
             raise InputError(f"{redact(entry.url)} is a {record['kind']} file; --hotspots needs hotspots")
     if not own and not foreign:
@@ -153,6 +168,7 @@ def _gather_tables(
         + (f"; {repeats:,} repeated rows count once." if repeats else ".")
     )
     _report_rejected(run, rejected, files, f"{prefix}rejected.parquet")
+    gathered.unread |= {"files": run.counts["unreadable_files"], "rows": run.counts["bad_rows"]}
     return gathered
 
 

@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fireproc.catalog import build_parameters, from_catalog
-from fireproc.errors import InputError, unknown_name
+from fireproc.errors import InputError
 from fireproc.grid import Region
-from fireproc.hotspots.days import DAY_SECONDS, first_days, local_days, months_of, utc_seconds, zone_seconds
+from fireproc.hotspots.days import DAY_SECONDS, local_days, months_of, utc_seconds, zone_seconds
 from fireproc.period import Period
 from fireproc.pipelines.hotspot_input import (
     FILE_TIMEOUT,
@@ -25,8 +25,9 @@ from fireproc.pipelines.hotspot_input import (
     table_options,
 )
 from fireproc.pipelines.run import Run, start_run
+from fireproc.pipelines.scene_options import chosen_method, chosen_period, chosen_region
 from fireproc.sources.calendar import KINDS, Record
-from fireproc.sources.coverage import covered_months, unseen_months
+from fireproc.sources.coverage import unseen_months
 from fireproc.sources.default import mine_places
 from fireproc.sources.listed import read_never_screened, read_sites
 from fireproc.sources.paper import mine_cells
@@ -40,7 +41,6 @@ from fireproc.store.tables import to_geodataframe, with_geometry, with_points, w
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame
 
-METHODS = ("default", "paper")
 COLUMNS = ["time", "latitude", "longitude", "frp", "platform", "sensor", "pixel_km"]
 
 
@@ -56,20 +56,21 @@ def mine(
     `update` is an earlier registry whose ids, known sites and never-screened places are kept; without it, the one
     already under `out`. `mining` holds fields of `MiningParameters`. Returns the sources, with their footprints.
     """
-    if (method := options.get("method", "default")) not in METHODS:
-        raise unknown_name("method", str(method), METHODS)
+    method, period, region = chosen_method(options), chosen_period(options), chosen_region(options)
     parameters = build_parameters(MiningParameters, mining)
-    period = Period.from_options(
-        options.get("years"), options.get("start"), options.get("end"), options.get("timezone")
-    )
-    region = Region.from_options(options.get("bbox"), options.get("region"))
     cover = open_landcover(options)
     with start_run("mine", options, FILE_TIMEOUT) as run:
         url = run.path(FILE_NAME)
         earlier, sites, never_screened = _starting_point(find_registry(update) if update else url, options)
         if (gathered := gather(run, options, COLUMNS)) is None:
             return None
-        hotspots, record = _select(run, gathered, period, region)
+        hotspots, record = _select(run, gathered, period, region), _record(gathered, period)
+        missing = [
+            year for year in period.years or range(record.years[0], record.years[-1]) if year not in record.years
+        ]
+        run.counts |= {"years": record.years, "years_without_data": missing}
+        if missing and "hotspots" in options:  # detection names its own
+            run.say(f"No data for {', '.join(map(str, missing))}: left out, and not counted as without fire.")
         ground, non_forest = None, np.zeros(len(hotspots), bool)
         if cover:
             ground, non_forest = ground_under(cover, hotspots)
@@ -99,7 +100,7 @@ def mine(
             "coverage": [redact(url) for url in gathered.coverage],
             "months": by_month,
         }
-        write_registry(url, registry, settings, simulated=simulated, summary=summary)
+        write_registry(url, registry, settings, simulated=simulated, summary=summary, unread=gathered.unread)
         run.say(f"The registry is {redact(url)}")
     return to_geodataframe(with_geometry(registry.table, registry.footprints))
 
@@ -119,36 +120,19 @@ def _starting_point(url: str, options: HotspotOptions) -> tuple[Registry | None,
     return earlier, sites, never_screened
 
 
-def _select(run: Run, gathered: Gathered, period: Period, region: Region | None) -> tuple[pa.Table, Record]:
-    """The hotspots in the period and region, and the time that the data cover."""
-    hotspots = gathered.hotspots
-    seconds = utc_seconds(hotspots)
-    start = period.start.timestamp() if period.start else -np.inf
-    end = period.end.timestamp() if period.end else np.inf
-    wanted = (seconds >= start) & (seconds < end)
-    moments = [seconds[wanted]]
-    # A month of scenes without a hotspot is data too. Its middle is in that month in every zone.
-    for url in gathered.coverage:
-        middles = (first_days(covered_months(url)).astype(np.int64) + 14) * DAY_SECONDS
-        moments.append(middles[(middles >= start) & (middles < end)])
-    days = zone_seconds(np.concatenate(moments), period.zone) // DAY_SECONDS
-    if not len(days) and not (gathered.coverage and period.start):
-        held = (
-            " to ".join(str(np.datetime64(int(one), "s"))[:10] for one in (seconds.min(), seconds.max()))
-            if len(seconds)
-            else ""
-        )
-        raise InputError(
-            f"no hotspot is {period}" + (f": the input runs from {held}" if held else ": the input is empty")
-        )
-    if not len(days):
-        days = zone_seconds(np.array([int(start)]), period.zone) // DAY_SECONDS
-    years = tuple((np.flatnonzero(np.bincount(months_of(days) // 12 + 1)) + 1969).tolist())
-    missing = [year for year in period.years or range(years[0], years[-1]) if year not in years]
-    run.counts |= {"years": years, "years_without_data": missing}
-    if missing:
-        run.say(f"No data for {', '.join(map(str, missing))}: left out, and not counted as without fire.")
+def _in_period(seconds: np.ndarray, period: Period) -> np.ndarray:
+    start, end = period.start.timestamp() if period.start else -np.inf, period.end.timestamp() if period.end else np.inf
+    return (seconds >= start) & (seconds < end)
 
+
+def _select(run: Run, gathered: Gathered, period: Period, region: Region | None) -> pa.Table:
+    """The hotspots in the period and region. Scenes may well hold none, but tables with none are a mistake."""
+    hotspots = gathered.hotspots
+    wanted = _in_period(utc_seconds(hotspots), period)
+    if not wanted.any() and not _in_period(gathered.scene_seconds, period).any():
+        span = pc.min_max(hotspots["time"]).as_py()
+        held = "runs from {min:%Y-%m-%d} to {max:%Y-%m-%d}".format(**span) if len(hotspots) else "is empty"
+        raise InputError(f"there is no hotspot {period}: the input {held}")
     if region:
         y, x = hotspots["latitude"].to_numpy(), hotspots["longitude"].to_numpy()
         inside = region.contains(y, x)
@@ -156,10 +140,18 @@ def _select(run: Run, gathered: Gathered, period: Period, region: Region | None)
             swapped = ", but would be with latitude and longitude swapped" if region.contains(x, y).any() else ""
             raise InputError(f"no hotspot is in the region {region}{swapped}")
         wanted &= inside
-    if not wanted.all():
-        run.say(f"Left out {np.sum(~wanted):,} hotspots outside the period or region.")
-        hotspots = hotspots.filter(wanted)
-    return hotspots, Record(years, int(days.min()), int(days.max()))
+    if wanted.all():
+        return hotspots
+    run.say(f"Left out {np.sum(~wanted):,} hotspots outside the period or region.")
+    return hotspots.filter(wanted)
+
+
+def _record(gathered: Gathered, period: Period) -> Record:
+    """The time that the data cover. A scene without a hotspot is data too, and so is a hotspot outside the region."""
+    seconds = np.r_[utc_seconds(gathered.hotspots), gathered.scene_seconds]
+    days = zone_seconds(seconds[_in_period(seconds, period)], period.zone) // DAY_SECONDS
+    years = np.flatnonzero(np.bincount(months_of(days) // 12 + 1)) + 1969
+    return Record(tuple(years.tolist()), int(days.min()), int(days.max()))
 
 
 def _monthly_counts(days: np.ndarray, non_forest: np.ndarray) -> dict[str, list[int]]:

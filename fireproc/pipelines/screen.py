@@ -98,9 +98,8 @@ def screen(
         }
         run.parameters |= used
         write_table(events, run.path("events.parquet"), "events", used, simulated=simulated)
-        write_table(
-            screened, run.path("screened.parquet"), "screened", used, simulated=simulated, landcover=bool(cover)
-        )
+        facts = {"simulated": simulated, "unread": gathered.unread, "coverage": list(map(redact, gathered.coverage))}
+        write_table(screened, run.path("screened.parquet"), "screened", used, landcover=cover is not None, **facts)
         run.counts |= {"landcover": cover is not None, "simulated": simulated, "events": len(events)}
         _summarise(run, screened, matches, simulated)
     return to_geodataframe(screened) if return_table else None

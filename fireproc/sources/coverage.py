@@ -8,11 +8,6 @@ from fireproc.store.files import local_copy, redact
 BLOCK = 256
 
 
-def covered_months(url: str) -> np.ndarray:
-    """The months, since 1970, that have any scene."""
-    return _looks(url, np.zeros(0), np.zeros(0))[0]
-
-
 def unseen_months(urls: list[str], latitude: np.ndarray, longitude: np.ndarray, months: np.ndarray) -> np.ndarray:
     """For each place and month, whether no file shows a clear look. A place that none ever shows counts as seen."""
     mapped, clear = np.zeros(len(latitude), bool), np.zeros((len(latitude), len(months)), bool)

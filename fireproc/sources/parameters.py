@@ -28,7 +28,7 @@ class MiningParameters:
     """How far a footprint reaches beyond a source's core."""
     core_share: Share = 0.1
     """A core place has this share of its sightings within half of `gather_reach`."""
-    evidence: Factor = 7.3
+    evidence: Factor = 7.2
     """The score that registers a place: about one for each month of the year in which it was seen."""
     strong_mw: Annotated[float, Meta(gt=0)] = 12.0
     """For each km of pixel, the power above which a hotspot looks more like vegetation, and adds less to the score."""

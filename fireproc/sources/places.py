@@ -1,7 +1,5 @@
 """The default method's search for places that burn in a way that vegetation does not."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from fireproc.grid import KM_PER_DEGREE, wrap_longitude
@@ -26,10 +24,7 @@ MIDDLE, BUSY = -8, -4
 CHUNK = 2**19
 
 
-class Cores(NamedTuple):
-    latitude: np.ndarray
-    longitude: np.ndarray
-    surrounding_months: np.ndarray
+CORE = np.dtype([("y", "f8"), ("x", "f8"), ("surrounding_months", "i2"), ("radius_km", "f8"), ("source", "i4")])
 
 
 def find_cores(
@@ -40,8 +35,8 @@ def find_cores(
     scale_km: float,
     record: Record,
     parameters: MiningParameters,
-) -> Cores:
-    """The places, a third of a pixel apart, at which these hotspots show a source."""
+) -> np.ndarray:
+    """The places, a third of a pixel apart, at which these hotspots show a source, as `CORE`s."""
     with np.errstate(divide="ignore"):
         weight = np.fmin(np.maximum(parameters.strong_mw * float(scale_km) / frp, LEAST_WEIGHT), 1)
     lattice = build_lattice(y, x, day, weight, parameters.gather_reach * float(reach_km(scale_km)), record)
@@ -57,14 +52,18 @@ def find_cores(
     around = np.zeros((len(PROBES), len(y)), np.int16)
     around[:, ~sure] = _surroundings(lattice, y[~sure], x[~sure], PlaceIndex(y[sure], x[sure]))
     kept = _qualifies(counts, around, scale_km, record, parameters)
-    return Cores(y[kept], x[kept], around[BUSY][kept])
+    cores = np.zeros(kept.sum(), CORE)
+    cores["y"], cores["x"], cores["surrounding_months"] = y[kept], x[kept], around[BUSY][kept]
+    return cores
 
 
 def _is_relentless(counts: np.ndarray, record: Record, parameters: MiningParameters) -> np.ndarray:
     """Places that are sources whatever is around them."""
     days, months = counts[:, DAYS], counts[:, MONTHS]
     all_year = counts[:, MONTHS_OF_YEAR] >= parameters.fixed_months
-    return all_year & (days >= RELENTLESS_DAYS * len(record.years)) & (days >= 3 * months)
+    # Where the record is long enough to tell, it must outlast any wildfire.
+    lasting = (months > 12) | (len(record.years) == 1)
+    return all_year & lasting & (days >= RELENTLESS_DAYS * len(record.years)) & (days >= 3 * months)
 
 
 def _qualifies(
@@ -102,7 +101,7 @@ def _surroundings(lattice: Lattice, y: np.ndarray, x: np.ndarray, neighbours: Pl
     east = lattice.radius / np.maximum(np.cos(np.radians(y)), 0.01)
     months = np.zeros((len(PROBES), len(y)), np.int16)
     for number, (right, up) in enumerate(PROBES):
-        probe = y + up * lattice.radius, wrap_longitude(x + right * east)
+        probe = np.clip(y + up * lattice.radius, -90, 90), wrap_longitude(x + right * east)
         apart = neighbours.nearest(*probe, 2 * lattice.radius * KM_PER_DEGREE)[0] < 0
         months[number] = tally(lattice, *probe)[:, MONTHS] * apart
     months.sort(axis=0)

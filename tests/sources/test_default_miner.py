@@ -65,6 +65,13 @@ def test_one_long_wildfire_is_no_source(sensor, start, end):
     assert mine(seen(every(1, start, end), sensor=sensor), elsewhere()).empty
 
 
+def test_a_wide_peat_fire_of_eight_months_is_no_source():
+    random = np.random.default_rng(3)
+    east, north = random.uniform(-5, 5, (2, 20_000))
+    days = random.choice(every(1, "2021-03-01", "2021-10-31"), 20_000)
+    assert mine(seen(days, east_km=east, north_km=north), elsewhere()).empty
+
+
 def test_sensors_mix_into_one_source():
     sources = mine(
         seen(every(3), sensor="viirs", frp=2),

@@ -48,7 +48,7 @@ def test_power_far_above_the_sources_is_a_fire():
 
 
 def test_a_source_explains_only_while_it_is_active():
-    mine(seen(in_april()), seen(every(5, "2021-01-01", "2021-12-31"), (28, 112)), elsewhere())
+    mine(seen([*in_april(), "2020-10-10"]), seen(every(5, "2021-01-01", "2021-12-31"), (28, 112)), elsewhere())
     screened = screen(
         seen(["2019-06-01", "2021-06-01", "2024-01-01"], (28, 112)), seen(["2024-04-10", "2024-10-10", "2029-04-10"])
     )
