@@ -188,7 +188,7 @@ def start_run(job: str, options: RunOptions, item_timeout: float = Execution.ite
         began, started = datetime.now(UTC).replace(microsecond=0), time.monotonic()
         yield run
         run._tidy(clean)
-        versions = {name: sys.modules[name].__version__ for name in _LIBRARIES if name in sys.modules}
+        versions = {name: str(module.__version__) for name in _LIBRARIES if (module := sys.modules.get(name))}
         record = provenance(
             "run",
             run.parameters,
@@ -197,6 +197,6 @@ def start_run(job: str, options: RunOptions, item_timeout: float = Execution.ite
             maps=run.maps,
             started=began,
             seconds=round(time.monotonic() - started, 2),
-            versions={"python": platform.python_version(), **{name: str(text) for name, text in versions.items()}},
+            versions={"python": platform.python_version(), **versions},
         )
         write_bytes(run.path("run.json"), msgspec.json.format(record) + b"\n")

@@ -5,7 +5,7 @@ import os
 import stat
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -106,50 +106,52 @@ def _expand(url: str, wanted: NameTest, enter: NameTest) -> Iterator[FileEntry]:
     elif (info := _info(url))["type"] == "directory":
         yield from _walk(url, [], wanted, enter)
     else:
-        yield _entry(url, info, plain.rpartition("/")[0])
+        yield _entry(url, info if is_remote(url) else _listed_info(url) or {}, plain.rpartition("/")[0])
 
 
 def _walk(top: str, globs: Sequence[str], wanted: NameTest, enter: NameTest) -> Iterator[FileEntry]:
-    root, seen = redact(top), {os.path.realpath(top)}
-    level = {top: _Pattern(globs, frozenset()).at({0})}
-    with ThreadPoolExecutor(CONCURRENT_REQUESTS) as pool:
-        # An FTP server allows each user only a few connections.
-        each: Callable[..., Iterator[Any]] = pool.map if is_remote(top) and not top.startswith("ftp://") else map
-        try:
-            while level:
-                below, sizeless = {}, []
-                for (folder, pattern), children in zip(level.items(), each(_children, level), strict=True):
-                    for name, is_folder, info in children:
-                        if not _visible(name) or not (reached := pattern.after(name)).places:
-                            continue
-                        url = f"{folder}/{name}"
-                        if is_folder:
-                            if (
-                                enter(url)
-                                and (identity := url if is_remote(url) else os.path.realpath(url)) not in seen
-                            ):
-                                seen.add(identity)  # a link may lead back up the tree
-                                below[url] = reached
-                        elif reached.matched and wanted(name):
-                            if is_remote(url) and info.get("size") is None:
-                                sizeless.append(url)  # a web server's page of links gives no sizes
-                            else:
-                                with suppress(FileNotFoundError):  # renamed since the listing, as a download is
-                                    yield _entry(url, info if is_remote(url) else _local_info(info), root)
-                for url, info in zip(sizeless, each(_link_info, sizeless), strict=True):
+    root = redact(top)
+    identity: Callable[[str], str] = str if is_remote(top) else os.path.realpath  # a link may lead back up the tree
+    seen, level = {identity(top)}, {top: _Pattern(globs, frozenset()).at({0})}
+    with _mapper(top) as each:
+        while level:
+            below, unsized = {}, []
+            for (folder, pattern), children in zip(level.items(), each(_children, level), strict=True):
+                for name, is_folder, info in children:
+                    if not _visible(name) or not (reached := pattern.after(name)).places:
+                        continue
+                    url = f"{folder}/{name}"
+                    if is_folder and enter(url) and identity(url) not in seen:
+                        seen.add(identity(url))
+                        below[url] = reached
+                    elif not is_folder and reached.matched and wanted(name):
+                        if info and info["size"] is not None:
+                            yield _entry(url, info, root)
+                        else:
+                            unsized.append(url)  # a local folder and a web server's page of links give only names
+            for url, info in zip(unsized, each(_listed_info, unsized), strict=True):
+                if info is not None:
                     yield _entry(url, info, root)
-                level = below
-        finally:
-            pool.shutdown(cancel_futures=True)
+            level = below
 
 
-def _children(folder: str) -> list[tuple[str, bool, Any]]:
+@contextmanager
+def _mapper(url: str) -> Iterator[Callable[..., Iterator[Any]]]:
+    """A `map` that makes many requests at once, except to an FTP server, which allows a user few connections."""
+    pool = ThreadPoolExecutor(CONCURRENT_REQUESTS)
+    try:
+        yield pool.map if is_remote(url) and not url.startswith("ftp://") else map
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _children(folder: str) -> list[tuple[str, bool, Info | None]]:
     """Each child's name, whether it is a folder, and what else the listing said of it."""
     try:
         if not is_remote(folder):
             # Several times faster than fsspec's local listing, which matters at a million files.
             with os.scandir(folder or "/") as children:
-                return [(child.name, child.is_dir(), child) for child in children]
+                return [(child.name, child.is_dir(), None) for child in children]
         return with_filesystem(
             folder,
             lambda filesystem, path: [
@@ -162,23 +164,21 @@ def _children(folder: str) -> list[tuple[str, bool, Any]]:
         return []
 
 
-def _local_info(child: os.DirEntry[str]) -> Info:
-    # A dangling link is still listed, so that the job reports it.
-    status = child.stat(follow_symlinks=child.is_file())
-    # Mending its permissions must make a file count as changed.
-    forbidden = not status.st_mode & stat.S_IROTH and not os.access(child.path, os.R_OK)
-    return {"size": status.st_size, "mtime": "forbidden" if forbidden else status.st_mtime}
-
-
 def _info(url: str) -> Info:
     return with_filesystem(url, lambda filesystem, path: filesystem.info(path))
 
 
-def _link_info(url: str) -> Info:
+def _listed_info(url: str) -> Info | None:
+    """None for a file that was renamed since the listing, as a download is. A dead link stays, to be reported."""
     try:
-        return _info(url)
-    except FileNotFoundError:  # a dead link is still listed, so that the job reports it
-        return {}
+        if is_remote(url):
+            return _info(url)
+        status = os.stat(url)  # noqa: PTH116 - a Path for each of a million files costs seconds
+    except FileNotFoundError:
+        return {} if is_remote(url) or os.path.lexists(url) else None
+    # Mending its permissions must make a file count as changed.
+    forbidden = not status.st_mode & stat.S_IROTH and not os.access(url, os.R_OK)
+    return {"size": status.st_size, "mtime": "forbidden" if forbidden else status.st_mtime}
 
 
 def _visible(name: str) -> bool:
