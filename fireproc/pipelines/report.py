@@ -5,7 +5,7 @@ from dataclasses import replace
 from importlib import import_module
 
 from fireproc.errors import InputError
-from fireproc.report.page import Section, render_page
+from fireproc.reporting.page import Section, render_page
 from fireproc.store.files import Location, join, redact, resolve, write_bytes
 from fireproc.store.listing import list_files
 
@@ -35,7 +35,7 @@ def report(folder: Location, *, out: Location | None = None) -> str:
     wanted = _find_sections(top)
     sections = []
     for name, home in wanted:
-        section: Section = import_module(f"fireproc.report.{name}").section(home)
+        section: Section = import_module(f"fireproc.reporting.{name}").section(home)
         if sum(name == other for other, _ in wanted) > 1:
             section = replace(section, title=f"{section.title}: {home.rpartition('/')[2]}")
         sections.append(section)

@@ -22,9 +22,10 @@ function drawListing(host, { columns, picks }, section) {
   const headings = columns.map((column) =>
     element("th", { class: column.numeric ? "numeric" : "" }, element("button", { type: "button" }, column.heading)),
   );
+  const table = element("table", {}, element("thead", {}, element("tr", {}, ...headings)), body);
   host.append(
-    element("div", { class: "tools" }, filter, count, back, on),
-    element("div", { class: "scroll" }, element("table", {}, element("thead", {}, element("tr", {}, ...headings)), body)),
+    order.length > PAGE_ROWS ? element("div", { class: "tools" }, filter, count, back, on) : "",
+    order.length ? element("div", { class: "scroll" }, table) : "None.",
   );
 
   function cell(column, row) {

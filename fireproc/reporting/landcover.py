@@ -13,10 +13,10 @@ from rasterio.warp import transform_bounds
 from fireproc.errors import UnreadableFileError
 from fireproc.landcover.classes import CLASSES, COLOURS, NO_DATA
 from fireproc.landcover.rasters import PROVENANCE_TAG
-from fireproc.report.charts import cell_grid, ranked_bars
-from fireproc.report.listing import Column, listing
-from fireproc.report.maps import HEIGHT
-from fireproc.report.page import Panel, Section, Tile, data_url
+from fireproc.reporting.charts import cell_grid, ranked_bars
+from fireproc.reporting.listing import Column, listing
+from fireproc.reporting.maps import HEIGHT
+from fireproc.reporting.page import Panel, Section, Tile, data_url
 from fireproc.store.files import exists, join, local_copy, read_bytes, redact
 from fireproc.store.provenance import check_provenance
 
@@ -57,7 +57,7 @@ def _read_map(url: str) -> tuple[np.ndarray, dict[str, Any], str]:
         with local_copy(url) as path, rasterio.open(path) as file:
             record = check_provenance(file.tags().get(PROVENANCE_TAG), url, "landcover")
             shrink = max(max(file.shape) / _LONGEST_SIDE, 1)
-            codes = file.read(1, out_shape=[max(round(side / shrink), 1) for side in file.shape])
+            codes = file.read(1, out_shape=tuple(max(round(side / shrink), 1) for side in file.shape))
             west, south, east, north = transform_bounds(file.crs, "EPSG:4326", *file.bounds)
             extent = f"{file.width:,} × {file.height:,} pixels, {west:.2f}° to {east:.2f}° east, {south:.2f}° to {north:.2f}° north"
             return codes, record, extent

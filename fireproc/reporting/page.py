@@ -14,17 +14,9 @@ from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
 from fireproc import __version__
+from fireproc.reporting.colours import COLOURS
 
-COLOURS = {
-    "fire": "#e4431b",
-    "fixed": "#2563c9",
-    "periodic": "#0e9f86",
-    "recurring": "#9b4fd1",
-    "non_forest": "#c9a24a",
-    "neutral": "#8793a1",
-}
-
-_ASSETS = files("fireproc.report") / "assets"
+_ASSETS = files("fireproc.reporting") / "assets"
 
 
 class Tile(NamedTuple):

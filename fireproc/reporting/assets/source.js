@@ -47,7 +47,7 @@ function describeSource(sources, row, section, colour) {
   const known = Object.entries(facts).filter(([, value]) => (value ?? "") !== "");
   return [
     element("h3", {}, name),
-    element("p", { class: "why" }, element("b", {}, swatch(kind, colour)), `: ${sources.reason[row]}.`),
+    element("p", { class: "why" }, element("b", {}, swatch(kind, colour)), `: ${section.cell("reason", row)}.`),
     element("p", { class: "rule" }, mined ? sources.rules[kind] : ""),
     element("dl", {}, ...known.flatMap(([label, value]) => [element("dt", {}, label), element("dd", {}, value)])),
   ];

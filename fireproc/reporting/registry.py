@@ -7,16 +7,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import shapely
 
-from fireproc.report.basemap import Frame
-from fireproc.report.charts import Figure, month_grid, ranked_bars, stacked_bars
-from fireproc.report.listing import Column, listing
-from fireproc.report.maps import HEIGHT, map_figure, marker_sizes, markers
-from fireproc.report.notes import input_notes
-from fireproc.report.page import COLOURS, Panel, Section, Tile
-from fireproc.report.scenes import scene_panels
+from fireproc.reporting.basemap import Frame
+from fireproc.reporting.charts import Figure, month_grid, ranked_bars, stacked_bars
+from fireproc.reporting.colours import COLOURS, NEUTRAL
+from fireproc.reporting.listing import Column, listing
+from fireproc.reporting.maps import HEIGHT, map_figure, marker_sizes, markers
+from fireproc.reporting.notes import input_notes
+from fireproc.reporting.page import Panel, Section, Tile
+from fireproc.reporting.scenes import scene_panels, scenes_behind
 from fireproc.sources.calendar import KINDS
 from fireproc.sources.stored import FILE_NAME, KIND, RegistrySettings, read_registry
-from fireproc.store.files import exists, join
+from fireproc.store.files import join
 from fireproc.store.tables import read_table
 
 COLUMNS = (
@@ -28,8 +29,9 @@ COLUMNS = (
     Column("days", "Days"),
     Column("hotspots", "Hotspots"),
     Column("usual_frp", "Usual MW", 1),
-    Column("first_seen", "First seen (UTC)"),
-    Column("last_seen", "Last seen (UTC)"),
+    Column("first_seen", "First seen"),
+    Column("last_seen", "Last seen"),
+    Column("reason", "Why"),
 )
 _QUARTERS = {"Dec–Feb": "#7ea6d8", "Mar–May": "#8cc084", "Jun–Aug": "#f2c14e", "Sep–Nov": "#c97b4a"}
 
@@ -43,9 +45,9 @@ def section(folder: str) -> Section:
     funnel, kinds = summary["funnel"], sources["kind"].to_numpy()
     months = np.array(list(summary["months"]), "datetime64[M]").astype(int)
     counts = np.array(list(summary["months"].values())).reshape(-1, 2)
-    scenes = _scenes(summary["coverage"])
+    scenes = scenes_behind(summary["coverage"], folder)
 
-    notes = input_notes(record.get("unread", {}), summary["landcover"])
+    notes = input_notes(record["unread"], summary["landcover"])
     if missing := [str(year) for year in range(settings.years[0], settings.years[-1]) if year not in settings.years]:
         notes.append(f"There is no data for {', '.join(missing)}: unknown, not free of fire.")
     panels = [
@@ -54,7 +56,7 @@ def section(folder: str) -> Section:
         ),
         Panel("figure", "From hotspots to fires", _funnel(funnel, summary["landcover"]), "Hotspots at each step.", 4),
         Panel("source", "The picked source", _evidence(sources, settings)),
-        Panel("listing", "All sources", listing(sources, *COLUMNS) | {"picks": True}, "Click a row to pick it."),
+        Panel("listing", "All sources", _listing(sources), "Click a row to pick it. Dates are in UTC."),
     ]
     if len(months):
         no_clouds = (
@@ -84,13 +86,6 @@ def section(folder: str) -> Section:
     return Section("Registry", lead, simulated, tiles, panels, notes)
 
 
-def _scenes(coverage: list[str]) -> pa.Table | None:
-    """The scenes behind the hotspots, if their tables are still where they were."""
-    urls = [url.removesuffix("coverage.nc") + "scenes.parquet" for url in coverage]
-    tables = [read_table(url, "scenes")[0] for url in urls if exists(url)]
-    return pa.concat_tables(tables) if tables else None
-
-
 def _map(sources: pa.Table, region: str | None) -> Figure:
     y, x, kinds = (sources[name].to_numpy() for name in ("latitude", "longitude", "kind"))
     outline, sizes = shapely.from_wkt(region), marker_sizes(sources["days"].fill_null(0).to_numpy())
@@ -101,10 +96,16 @@ def _map(sources: pa.Table, region: str | None) -> Figure:
     return map_figure(frame, outline, layers)
 
 
+def _listing(sources: pa.Table) -> dict[str, Any]:
+    for name in ("first_seen", "last_seen"):
+        sources = sources.set_column(sources.column_names.index(name), name, pc.strftime(sources[name], "%Y-%m-%d"))
+    return listing(sources, *COLUMNS) | {"picks": True}
+
+
 def _funnel(funnel: dict[str, int], mapped: bool) -> Figure:
     steps = {
-        "hotspots": ("All hotspots", COLOURS["neutral"]),
-        "in_forest": ("In forest" if mapped else "In forest (no map)", "#4f8f5b"),
+        "hotspots": ("All hotspots", NEUTRAL),
+        "in_forest": ("In forest" if mapped else "Forest unchecked", "#4f8f5b"),
         **{kind: (f"− {kind}", COLOURS[kind]) for kind in KINDS},
         "fires": ("Fires", COLOURS["fire"]),
     }
@@ -130,7 +131,7 @@ def _evidence(sources: pa.Table, settings: RegistrySettings) -> dict[str, Any]:
     """What the page needs, beside the listing, to show any one source."""
     days, power = (pc.list_flatten(sources[name]) for name in ("sighting_days", "sighting_frp"))
     rules = settings.mining
-    shown = ("reason", "confidence", "months_seen", "surrounding_months", "sensors", "active_months")
+    shown = ("confidence", "months_seen", "surrounding_months", "sensors", "active_months")
     return {
         **{name: sources[name].to_pylist() for name in shown},
         "active_until": sources["active_until"].cast(pa.string()).to_pylist(),

@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 import shapely
 
-from fireproc.report.basemap import Frame, outline_rings
-from fireproc.report.charts import Figure, figure
+from fireproc.reporting.basemap import Frame, outline_rings
+from fireproc.reporting.charts import Figure, figure
 
 HEIGHT = 520
-MOST_MARKERS = 5_000
+MOST_MARKERS = 10_000
+
+_CROWD_MARKERS = 2_500
 
 Trace = dict[str, Any]
 
@@ -45,22 +47,22 @@ def markers(frame: Frame, latitude: np.ndarray, longitude: np.ndarray, name: str
 
 def marker_sizes(amounts: np.ndarray) -> np.ndarray:
     """Diameters in pixels that grow with the amount, and shrink as a map fills."""
-    scale = np.clip((300 / max(len(amounts), 1)) ** 0.3, 0.5, 1)
+    scale = np.clip((300 / max(len(amounts), 1)) ** 0.25, 0.6, 1)
     return (scale * (7 + 13 * np.sqrt(amounts / amounts.max(initial=1)))).round(1)
 
 
 def crowd(frame: Frame, latitude: np.ndarray, longitude: np.ndarray, name: str, colour: str) -> Trace:
     """Any number of hotspots: a marker for each place, with places merged on ever wider cells until few enough."""
-    step, counts = 1e-3, np.ones(len(latitude))
+    step, counts = 0.01, np.ones(len(latitude))
     while True:
-        cell = np.unique(np.floor(latitude / step) * 1e6 + np.floor(longitude / step), return_inverse=True)[1]
+        cell = np.unique(np.round(latitude / step) * 1e6 + np.round(longitude / step), return_inverse=True)[1]
         totals = np.bincount(cell, counts)
         latitude, longitude = (np.bincount(cell, counts * values) / totals for values in (latitude, longitude))
         counts = totals
-        if len(counts) <= MOST_MARKERS:
+        if len(counts) <= _CROWD_MARKERS:
             break
         step *= 2
-    trace = markers(frame, latitude, longitude, name, colour, 0.7 * marker_sizes(counts))
+    trace = markers(frame, latitude, longitude, name, colour, marker_sizes(counts))
     return trace | {"text": counts.astype(int), "hovertemplate": "%{text:,} near %{y}°, %{x}°"}
 
 

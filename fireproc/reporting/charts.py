@@ -8,7 +8,7 @@ import numpy as np
 Figure = dict[str, Any]
 
 MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
-BLUES = [[0, "#eef4fc"], [1, "#1d4f9c"]]
+BLUES = [[0, "#f3f7fd"], [1, "#7faae6"]]
 
 
 def figure(traces: Sequence[Mapping[str, Any]], height: int = 300, **layout: Any) -> Figure:

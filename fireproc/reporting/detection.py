@@ -3,12 +3,13 @@
 import pyarrow.compute as pc
 import shapely
 
-from fireproc.report.basemap import Frame
-from fireproc.report.listing import MOST_ROWS, Column, listing, time_span
-from fireproc.report.maps import crowd, map_figure
-from fireproc.report.notes import input_notes
-from fireproc.report.page import COLOURS, Panel, Section, Tile
-from fireproc.report.scenes import scene_panels
+from fireproc.reporting.basemap import Frame
+from fireproc.reporting.colours import COLOURS
+from fireproc.reporting.listing import MOST_ROWS, Column, listing, time_span
+from fireproc.reporting.maps import crowd, map_figure
+from fireproc.reporting.notes import input_notes
+from fireproc.reporting.page import Panel, Section, Tile
+from fireproc.reporting.scenes import scene_panels
 from fireproc.store.files import join
 from fireproc.store.tables import read_table
 

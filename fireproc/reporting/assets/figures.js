@@ -37,6 +37,7 @@ async function drawFigure(host, { data, layout }, section) {
   if (!places.size) return;
   host.on("plotly_click", ({ points }) => points[0].customdata !== undefined && section.pick(points[0].customdata, true));
   section.onPick((row) => {
+    if (!places.has(row)) return Plotly.relayout(host, { shapes: [] });
     const [xanchor, yanchor] = places.get(row);
     const ring = { type: "circle", xsizemode: "pixel", ysizemode: "pixel", x0: -14, x1: 14, y0: -14, y1: 14 };
     return Plotly.relayout(host, { shapes: [{ ...ring, xanchor, yanchor, line: { color: "#1d2733", width: 2 } }] });

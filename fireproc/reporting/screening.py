@@ -5,12 +5,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fireproc.period import parse_zone
-from fireproc.report.basemap import Frame
-from fireproc.report.charts import Figure, ranked_bars
-from fireproc.report.listing import MOST_ROWS, Column, listing, time_span
-from fireproc.report.maps import HEIGHT, MOST_MARKERS, crowd, map_figure, marker_sizes, markers
-from fireproc.report.notes import input_notes
-from fireproc.report.page import COLOURS, Panel, Section, Tile
+from fireproc.reporting.basemap import Frame
+from fireproc.reporting.charts import Figure, ranked_bars
+from fireproc.reporting.colours import COLOURS
+from fireproc.reporting.listing import MOST_ROWS, Column, listing, time_span
+from fireproc.reporting.maps import HEIGHT, MOST_MARKERS, crowd, map_figure, marker_sizes, markers
+from fireproc.reporting.notes import input_notes
+from fireproc.reporting.page import Panel, Section, Tile
+from fireproc.reporting.scenes import scene_panels, scenes_behind
 from fireproc.sources.screening import LABELS
 from fireproc.store.files import join
 from fireproc.store.tables import read_table
@@ -49,7 +51,9 @@ def section(folder: str) -> Section:
             "A row for each source and reason.",
         ),
     ]
-    notes = input_notes(record.get("unread", {}), record["landcover"])
+    if scenes := scenes_behind(record["coverage"], folder):
+        panels += scene_panels(scenes)
+    notes = input_notes(record["unread"], record["landcover"])
     notes += [
         f"Only the first {MOST_ROWS:,} of {len(rows):,} {what} are listed here; `fireproc export` gives them all."
         for what, rows in (("fire events", events), ("reasons for setting aside", aside))

@@ -7,14 +7,14 @@ from typing import Any
 
 import cv2
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from fireproc.errors import FireprocError, UnreadableFileError
-from fireproc.report.charts import stacked_bars
-from fireproc.report.listing import MOST_ROWS, Column, listing
-from fireproc.report.notes import input_notes
-from fireproc.report.page import COLOURS, Panel, Section, Tile, data_url
+from fireproc.reporting.charts import stacked_bars
+from fireproc.reporting.colours import NEUTRAL
+from fireproc.reporting.listing import MOST_ROWS, Column, listing
+from fireproc.reporting.notes import input_notes
+from fireproc.reporting.page import Panel, Section, Tile, data_url
 from fireproc.segmentation.images import read_photo
 from fireproc.segmentation.masks import PALETTE, decode_mask, encode_overlay
 from fireproc.segmentation.segmenter import CLASSES
@@ -43,7 +43,7 @@ def section(folder: str) -> Section:
 
     counts, edges = np.histogram(photos["score"].to_numpy(), 20, (0, 1))
     scores = stacked_bars(
-        edges[:-1] + 0.025, {"photos": (counts, COLOURS["neutral"])}, "photos", xaxis={"title": {"text": "score"}}
+        edges[:-1] + 0.025, {"photos": (counts, NEUTRAL)}, "photos", xaxis={"title": {"text": "score"}}
     )
     columns = [
         Column("name", "Photo"),
@@ -55,6 +55,7 @@ def section(folder: str) -> Section:
             "gallery",
             f"The {len(cards):,} highest scores",
             {"key": list(_CSS_COLOURS.items()) if len(classes) > 1 else [], "photos": cards},
+            "What was found is tinted and outlined in white.",
         ),
         Panel(
             "listing",
@@ -98,4 +99,6 @@ def _overlay(photo_url: str, mask_url: str) -> bytes:
     small = np.zeros(size[::-1], np.uint8)
     for bit in CLASSES.values():
         small[cv2.resize(cv2.compare(mask & bit, 0, cv2.CMP_GT), size, interpolation=cv2.INTER_AREA) > 0] |= bit
-    return encode_overlay(cv2.resize(rgb, size, interpolation=cv2.INTER_AREA), small)
+    rgb = cv2.resize(rgb, size, interpolation=cv2.INTER_AREA)
+    rgb[(cv2.dilate(small, np.ones((3, 3))) > 0) & (small == 0)] = 255  # without an outline, red on flame hardly shows
+    return encode_overlay(rgb, small)
