@@ -101,6 +101,8 @@ def main() -> None:
         for name, rows, flare in (("million", 1, 0), ("flare", 1, 10**5), ("ten", 10, 0), ("ten-flare", 10, 10**5)):
             case = f"mine {rows} million" + ", 100,000 at one flare" * bool(flare)
             mined.append(row(case, mine(name, rows * 10**6, flare), per_row * rows * 10**6))
+        again = job_cost("mine", "--hotspots", folder / "history.csv", "--out", folder / "ten-flare")
+        mined.append(row("the same again, its file already read", again, per_row * 10**7))
         print_table("mine, against a pandas group-by with a tslearn call for each cell (scaled from 100,000)", mined)
         screened = [row("one day, 2,700", screen("day", 2700)), row("one year, 1 million", screen("year", 10**6))]
         print_table("screen, to screened.parquet and events.parquet", screened)

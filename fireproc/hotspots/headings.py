@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Self
 
 from fireproc.errors import InputError, UnreadableFileError, unknown_name
@@ -87,27 +88,7 @@ class TableOptions:
 
     def roles(self, headings: Sequence[str]) -> dict[str, int]:
         """The column number of each role that the headings hold."""
-        # A unit or a zone may follow the name: "Lat (°N)", "time_utc".
-        suffix = r"[(\[（].*|[\s_/-]+(utc|gmt|cst|local|deg|degrees|mw)\b.*|/.{1,2}$|°.*"
-        spellings = [(key(heading), key(re.sub(suffix, "", heading, flags=re.IGNORECASE))) for heading in headings]
-
-        def column_of(names: Sequence[str], taken: Sequence[int]) -> int | None:
-            matches = (
-                number
-                for name in names
-                for form in (0, 1)
-                for number, spelling in enumerate(spellings)
-                if spelling[form] == name and number not in taken
-            )
-            return next(matches, None)
-
-        named = {role: [key(heading)] for role, heading in self.columns}
-        wanted = named | {role: names.split() for role, names in HEADINGS.items() if role not in named}
-        roles: dict[str, int] = {}
-        for role, names in wanted.items():
-            if (number := column_of(names, list(roles.values()))) is not None:
-                roles[role] = number
-        return roles
+        return dict(_roles(tuple(headings), self.columns))
 
     def is_header(self, cells: Sequence[str]) -> bool:
         roles = self.roles(cells).keys()
@@ -127,3 +108,28 @@ class TableOptions:
 def key(heading: str) -> str:
     """The heading without case, spaces or punctuation."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", heading).casefold())
+
+
+@lru_cache(maxsize=256)  # an archive repeats one header in thousands of files
+def _roles(headings: tuple[str, ...], columns: tuple[tuple[str, str], ...]) -> dict[str, int]:
+    # A unit or a zone may follow the name: "Lat (°N)", "time_utc".
+    suffix = r"[(\[（].*|[\s_/-]+(utc|gmt|cst|local|deg|degrees|mw)\b.*|/.{1,2}$|°.*"
+    spellings = [(key(heading), key(re.sub(suffix, "", heading, flags=re.IGNORECASE))) for heading in headings]
+
+    def column_of(names: Sequence[str], taken: Sequence[int]) -> int | None:
+        matches = (
+            number
+            for name in names
+            for form in (0, 1)
+            for number, spelling in enumerate(spellings)
+            if spelling[form] == name and number not in taken
+        )
+        return next(matches, None)
+
+    named = {role: [key(heading)] for role, heading in columns}
+    wanted = named | {role: names.split() for role, names in HEADINGS.items() if role not in named}
+    roles: dict[str, int] = {}
+    for role, names in wanted.items():
+        if (number := column_of(names, list(roles.values()))) is not None:
+            roles[role] = number
+    return roles

@@ -3,6 +3,7 @@
 import calendar
 import re
 from datetime import date, tzinfo
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -33,69 +34,86 @@ _CLOCK = re.compile(
 _MONTHS = {name[:3].lower(): number for number, name in enumerate(calendar.month_name) if name}
 
 
+class Texts(NamedTuple):
+    """A column as its different values, so that each is read once."""
+
+    values: list[str]
+    which: np.ndarray
+
+
 def read_times(sheet: Sheet, options: TableOptions) -> np.ndarray:
     """Seconds since 1970 in UTC; NaN where a row's date or time cannot be read."""
-    columns = sheet.columns
-    dates, clocks = _split(columns["time"]) if "time" in columns else (None, None)
-    if dates is not None and not _any_text(dates) and ("date" in columns or "day" in columns):
-        dates = None
-    if "date" in columns and (dates is None or not _any_text(pc.if_else(pc.equal(clocks, ""), "", dates))):
-        dates, midnights = _split(columns["date"])
-        clocks = columns.get("time", midnights)
-    elif {"year", "month", "day"} <= columns.keys():
-        dates = pc.binary_join_element_wise(columns["year"], columns["month"], columns["day"], "-")
-        clocks = columns.get("time")
-    if dates is None:
-        raise UnreadableFileError("it has no column of dates: name one with --column date=HEADING")
-    if "hour" in columns and (clocks is None or not _any_text(clocks)):
-        clocks = pc.binary_join_element_wise(columns["hour"], columns.get("minute", "0"), ":")
-
-    values, which = distinct(dates)
-    days = _days(values, options.date_order)
-    seconds = np.where((days >= 0) & (days <= LAST_DAY), days * DAY, np.nan)[which]
-    if clocks is None or not _any_text(clocks):
+    dates, clocks, own_column = _dates_and_clocks(sheet.columns)
+    days = _days(dates.values, options.date_order)
+    days = np.floor(days) if own_column else days  # a spreadsheet's day number may hold the time as well
+    seconds = np.where((days >= 0) & (days <= LAST_DAY), days * DAY, np.nan)[dates.which]
+    if not any(clocks.values):
         if np.nanmax(seconds % DAY, initial=0) > 0:  # the fraction of a spreadsheet's day number
-            return _to_utc(np.round(seconds), np.full(len(seconds), np.nan), sheet, options)
+            return _to_utc(np.round(seconds), np.nan, sheet, options)
         if dict(options.columns).get("time", "").lower() != NO_COLUMN and not np.isnan(seconds).all():
             raise UnreadableFileError(
                 "it gives no time of day: name that column with --column time=HEADING, or give --column time=none to "
                 "take noon"
             )
-        return _to_utc(seconds + DAY / 2, np.full(len(seconds), np.nan), sheet, options)
-    values, which = distinct(clocks)
+        return _to_utc(seconds + DAY / 2, np.nan, sheet, options)
+    values, which = clocks
     heading = sheet.headings.get("time", "")
     # FIRMS and JAXA write 00:10 as 10, but a person may mean ten o'clock.
-    is_hhmm = key(heading) in ("acqtime", "hhmm") or "area" in columns
+    is_hhmm = key(heading) in ("acqtime", "hhmm") or "area" in sheet.columns
     if not is_hhmm and all(re.fullmatch(r"1?\d|2[0-4]|", text) for text in values) and set(values) - {"0", ""}:
         raise UnreadableFileError(
             f"the time {max(values)!r} may be an hour or minutes after midnight: if an hour, give --column "
             f"'hour={heading}'"
         )
     # A spreadsheet shows midnight as a bare date; but an empty cell in a column of clock times is a gap.
-    blank = np.nan if clocks is columns.get("time") else 0.0
+    blank = np.nan if own_column else 0.0
     fractions = all(re.fullmatch(r"0([.,]\d+)?|\d[.,]\d+e-\d+|\D*", text, re.IGNORECASE) for text in values)
     # "10.30" is a clock only if all are written so: otherwise it may be 10.3 hours.
     dotted = all(re.fullmatch(r"\d\d?\.[0-5]\d|\D*", text) for text in values)
     clock, offset = np.array([_clock(text, fractions, dotted) if text else (blank, np.nan) for text in values]).T
-    return _to_utc(seconds + clock[which], offset[which], sheet, options)
+    return _to_utc(seconds + clock[which], offset[which] if np.isfinite(offset).any() else np.nan, sheet, options)
 
 
-def _any_text(column: pa.ChunkedArray) -> bool:
-    return bool(pc.any(pc.not_equal(column, "")).as_py())
+def _dates_and_clocks(columns: dict[str, pa.ChunkedArray]) -> tuple[Texts, Texts, bool]:
+    """Each row's date and clock time, and whether the clock times have a column to themselves."""
+    time = Texts(*distinct(columns["time"])) if "time" in columns else None
+    whole = time and _split(time)
+    if whole and not any(map(_mostly_blank, whole)):
+        return *whole, False
+    if "date" in columns:
+        dates, clocks = _split(Texts(*distinct(columns["date"])))
+    elif {"year", "month", "day"} <= columns.keys():
+        dates = Texts(*distinct(pc.binary_join_element_wise(columns["year"], columns["month"], columns["day"], "-")))
+        clocks = Texts([""], np.zeros_like(dates.which))
+    elif whole:
+        (dates, clocks), time = whole, None
+    else:
+        raise UnreadableFileError("it has no column of dates: name one with --column date=HEADING")
+    if time and any(time.values):
+        return dates, time, True
+    if "hour" in columns and not any(clocks.values):
+        clocks = Texts(*distinct(pc.binary_join_element_wise(columns["hour"], columns.get("minute", "0"), ":")))
+    return dates, clocks, False
 
 
-def _split(column: pa.ChunkedArray) -> tuple[pa.ChunkedArray, pa.ChunkedArray]:
+def _mostly_blank(column: Texts) -> bool:
+    return "" in column.values and 2 * np.sum(column.which == column.values.index("")) > len(column.which)
+
+
+def _split(column: Texts) -> tuple[Texts, Texts]:
     """The date and the clock in each cell. Text with no clock in it counts as a date."""
-    values, which = distinct(column)
     texts = pc.replace_substring_regex(
-        pa.array(values, pa.string()), r"^(\d{8})[T_ ]?(\d\d)(\d\d)(\d\d)?(Z?)$", r"\1 \2:\3:0\4\5"
+        pa.array(column.values, pa.string()), r"^(\d{8})[T_ ]?(\d\d)(\d\d)(\d\d)?(Z?)$", r"\1 \2:\3:0\4\5"
     )
     texts = pc.replace_substring_regex(texts, r":0(\d\d)(Z?)$", r":\1\2")
     parts = pc.extract_regex(texts, _MOMENT)
     dates, clocks = pc.struct_field(parts, "date"), pc.struct_field(parts, "clock")
     # A spreadsheet puts a bare clock time on its first day.
     dates = pc.replace_substring_regex(pc.coalesce(dates, texts), r"^(1899-12-3[01]|1900-01-01)$", "")
-    return pa.chunked_array([dates.take(which)]), pa.chunked_array([clocks.fill_null("").take(which)])
+    (dates, date_of), (clocks, clock_of) = (
+        distinct(pa.chunked_array([part.fill_null("")])) for part in (dates, clocks)
+    )
+    return Texts(dates, date_of[column.which]), Texts(clocks, clock_of[column.which])
 
 
 def _days(values: list[str], order: str | None) -> np.ndarray:
@@ -163,17 +181,21 @@ def _clock(text: str, fractions: bool, dotted: bool) -> tuple[float, float]:
     return seconds, offset.total_seconds() if offset else 0.0
 
 
-def _to_utc(wall: np.ndarray, offset: np.ndarray, sheet: Sheet, options: TableOptions) -> np.ndarray:
-    utc, naive = wall - offset, np.isfinite(wall) & np.isnan(offset)
+def _to_utc(wall: np.ndarray, offset: np.ndarray | float, sheet: Sheet, options: TableOptions) -> np.ndarray:
+    """`offset` is the seconds by which each value's own zone is ahead of UTC, or NaN."""
+    naive = np.isfinite(wall) & np.isnan(offset)
     if not naive.any():
-        return utc
-    import pandas as pd
-
+        return wall - offset
     if (zone := _zone(sheet, options)) is None:
         raise UnreadableFileError(
             f"its times name no zone (line {sheet.lines[naive.argmax()]}): give --timezone UTC, or the local zone, as "
             "in --timezone Asia/Shanghai"
         )
+    if (fixed := zone.utcoffset(None)) is not None:
+        return wall - np.nan_to_num(offset, nan=fixed.total_seconds())
+    import pandas as pd
+
+    utc = wall - offset
     local = pd.DatetimeIndex(np.round(wall[naive] * 1000).astype("datetime64[ms]"))
     # An hour that a change of clocks repeats or skips has no one meaning: such rows are rejected.
     aware = local.tz_localize(zone, ambiguous="NaT", nonexistent="NaT")
