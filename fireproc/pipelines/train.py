@@ -65,7 +65,8 @@ def train(
     if weights and fine_tune:
         raise InputError("give --weights or --fine-tune, not both: each names the weights to start from")
     start = shipped_weights(method) if fine_tune else weights
-    _check_inputs(method, bool(flame or smoke or both), bool(start), spectra=spectra, cameras=cameras, encoder=encoder)
+    labelled = bool(flame or smoke or both)
+    _check_inputs(method, labelled, bool(start), spectra=spectra, cameras=cameras, encoder=encoder, nofire=nofire)
     require_torch("training")
     device = resolve_device(device)
     with start_run("train", {"out": out, "dry_run": dry_run}) as run:
@@ -104,10 +105,10 @@ def train(
 
 
 def _check_inputs(method: str, labelled: bool, continues: bool, **options: Any) -> None:
-    owners = {"spectra": "mstpp", "cameras": "mstpp", "encoder": "default"}
+    owners = {"spectra": ["mstpp"], "cameras": ["mstpp"], "encoder": ["default"], "nofire": ["default", "unet"]}
     for name, value in options.items():
-        if value and method != owners[name]:
-            raise InputError(f"--{name} applies to `train {owners[name]}`, not to `train {method}`")
+        if value and method not in owners[name]:
+            raise InputError(f"--{name} does not apply to {method}, only to {' and '.join(owners[name])}")
     if options["encoder"] and continues:
         raise InputError("--encoder is for a new model; the weights to start from have their own")
     if method != "mstpp" and not labelled:

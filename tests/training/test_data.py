@@ -18,6 +18,7 @@ from fireproc.segmentation.training.photos import FLAME, SMOKE, UNKNOWN, find_ph
     "text",
     [
         "name,group,split\n0,a,train\n1,a,train\n2,b,val\n3,c,train\n",
+        "Our towers\n\nname,group,split,\n0,a,train,\n1,a,train,\n2,b,val,\n3,c,train,\n",
         "\ufeffSplit;Name;Group\r\nTrain;3.PNG;c\r\n;;\r\nVAL;2.png;b\r\n\r\ntrain;1.png;a\r\ntrain;0.png;a\r\n",
         'name\tgroup\tsplit\n"0"\ta\ttrain\n 1 \t a\ttrain\n2\tb\tvalidation\n3\tc\ttrain\n',
     ],

@@ -76,6 +76,8 @@ def test_another_run_is_not_resumed(folder):
     fireproc.train("unet", **options)
     with pytest.raises(InputError, match="other data or settings"):
         fireproc.train("unet", seed=1, **options)
+    with pytest.raises(InputError, match="would overwrite"):
+        fireproc.train("unet", weights="fireproc-out/unet.safetensors", **options)
     Image.new("L", (64, 48), 1).save("both/masks/0.png")
     with pytest.raises(InputError, match="other data or settings"):
         fireproc.train("unet", **options)
@@ -119,7 +121,7 @@ def test_a_checkpoint_in_the_authors_format_is_calibrated(folder):
         ("defualt", {}, "did you mean 'default'"),
         ("default", {"nofire": "skies"}, "name labelled photos"),
         ("mstpp", {"flame": "flame"}, "name --spectra"),
-        ("unet", {"flame": "flame", "spectra": "cubes"}, "applies to `train mstpp`"),
+        ("unet", {"flame": "flame", "spectra": "cubes"}, "only to mstpp"),
         ("unet", {"flame": "flame", "crop": 100}, "multiple of 32"),
         ("unet", {"flame": "flame", "steps": 0}, "steps from 1"),
         ("unet", {"flame": "flame", "steps": "many"}, "steps"),

@@ -3,16 +3,19 @@
 import math
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
 import torch
 from torch import nn
 
-from fireproc.segmentation.checkpoints import Weights
 from fireproc.segmentation.networks.default import DefaultNetwork
 from fireproc.segmentation.networks.unet import UNet
 from fireproc.segmentation.segmenter import CLASSES, Segmentation
+
+if TYPE_CHECKING:
+    from fireproc.segmentation.checkpoints import Weights
 
 MULTIPLE = 32
 
@@ -60,11 +63,11 @@ class NetworkSegmenter:
         return Segmentation(mask, (1 + math.tanh(max(peaks) / 2)) / 2)
 
 
-def load_segmenter(method: str, weights: Weights, device: torch.device | str = "cpu") -> NetworkSegmenter:
+def load_segmenter(method: str, weights: "Weights", device: torch.device | str = "cpu") -> NetworkSegmenter:
     """The segmenter of `method`, "default" or "unet"."""
     network = DESIGNS[method].network()
     weights.load_into(network)
-    network.to(device, memory_format=torch.channels_last).eval()
+    network.to(device, memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
     return NetworkSegmenter(network, DESIGNS[method], weights.record.get("classes", CLASSES))
 
 

@@ -34,7 +34,7 @@ def random_crop(photo: LabelledPhoto, side: int, working_pixels: int, random: Ge
     pixels, planes = (
         cv2.warpAffine(layer, matrix, (side, side), borderMode=cv2.BORDER_REFLECT) for layer in (photo.pixels, planes)
     )
-    truth, unknown = np.split(planes >> 7, 2, axis=-1)
+    truth, unknown = np.split((planes > 127).view(np.uint8), 2, axis=-1)
     return Crop(pixels, truth | unknown * np.uint8(UNKNOWN))
 
 
@@ -51,7 +51,7 @@ def paste(crop: Crop, donor: LabelledPhoto, index: int, random: Generator) -> No
     pixels, cover = (cv2.resize(layer, (width, height)) for layer in (donor.pixels[box], mask[box].astype(np.float32)))
     softness = random.uniform(0.5, 1.5) if index == FLAME else 1 + 0.03 * min(width, height)
     cover = cv2.GaussianBlur(cover, (0, 0), softness, borderType=cv2.BORDER_CONSTANT)
-    left, top = random.integers(side - width + 1), random.integers(side - height + 1)
+    left, top = (int(random.integers(side - length + 1)) for length in (width, height))
     place = np.s_[top : top + height, left : left + width]
     opacity = cover * np.float32(random.uniform(0.85 if index == FLAME else 0.65, 1))
     crop.pixels[place] = cv2.blendLinear(pixels, crop.pixels[place], opacity, 1 - opacity)

@@ -18,6 +18,7 @@ from fireproc.segmentation.training.splits import default_held_out, is_held_out
 INPUT: dict[str, Any] = {"scaling": "unit", "linearise": True}
 """How a photo goes in. Stretching each photo, as the authors do, would throw away the brightness that marks a flame."""
 MIN_SIDE = 8
+RELATIVE_WEIGHT = 0.03
 RELATIVE_FLOOR = 0.02
 """Added to the truth under the relative error, which is otherwise infinite at a zero."""
 
@@ -55,31 +56,27 @@ def read_scenes(sources: Sequence[CubeSource]) -> Scenes:
 @dataclass(frozen=True)
 class CubeLesson:
     scenes: Scenes
-    cameras: Sequence[np.ndarray]
+    cameras: list[np.ndarray]
 
     def example(self, side: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        cube = self._patch(side, random)
-        if random.random() < 0.3:  # light adds up, so a blend of two scenes is a possible scene
-            share = np.float32(random.random())
-            cube = share * cube + (1 - share) * self._patch(side, random)
-        cube *= np.exp(random.uniform(-0.4, 0.7))
+        """Four patches side by side, so that a small batch holds many materials."""
+        cube = np.block([[self._patch(side // 2, random) for _ in range(2)] for _ in range(2)])
         return render(cube, self.cameras[random.integers(len(self.cameras))]), cube.clip(0, 1)
 
     def _patch(self, side: int, random: np.random.Generator) -> np.ndarray:
-        """Often every second to eighth pixel: attention must meet as many materials in a patch as in a photo."""
+        """Every pixel to every eighth one of a scene, turned, mirrored and at another exposure."""
         scene = self.scenes.training[random.integers(len(self.scenes.training))]
         reach = np.arange(side) * random.integers(1, max(1, min(8, min(scene.shape[:2]) // side)) + 1)
         rows, columns = ((random.integers(max(1, length - reach[-1])) + reach) % length for length in scene.shape[:2])
-        patch = np.rot90(scene[np.ix_(rows, columns)], random.integers(4))[:: random.choice([-1, 1])]
-        return np.moveaxis(patch, -1, 0).astype(np.float32)
+        patch = np.rot90(scene[np.ix_(rows, columns)], int(random.integers(4)))[:: random.choice([-1, 1])]
+        return np.moveaxis(patch, -1, 0) * np.float32(np.exp(random.uniform(-0.4, 0.5)))
 
     def predict(self, network: nn.Module, photos: Tensor) -> Tensor:
         return network(network_input(photos, **INPUT))
 
     def loss(self, outputs: Tensor, targets: Tensor) -> Tensor:
-        error = outputs - targets
-        root_mean_square = (error.square().mean((1, 2, 3)) + 1e-8).sqrt().mean()
-        return root_mean_square + 0.05 * (error.abs() / (targets + RELATIVE_FLOOR)).mean()
+        """The absolute error, and a little of the relative error that the authors use."""
+        return ((outputs - targets).abs() * (1 + RELATIVE_WEIGHT / (targets + RELATIVE_FLOOR))).mean()
 
     def validate(self, network: Any) -> dict[str, float]:
         figures = self.score(lambda photo: reconstruct(network, photo[None], **INPUT)[0].cpu().numpy())

@@ -73,7 +73,7 @@ class Batches(Dataset):
 class Trainer:
     def __init__(self, network: nn.Module, lesson: Lesson, schedule: Schedule, device: torch.device) -> None:
         self.lesson, self.schedule, self.device = lesson, schedule, device
-        self.network = network.to(device, memory_format=torch.channels_last).train()
+        self.network = network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
         self.average, self.best = (copy.deepcopy(network).eval() for _ in range(2))
         paces: dict[float, list[nn.Parameter]] = {}
         for name, parameter in network.named_parameters():

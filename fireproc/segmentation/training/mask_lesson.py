@@ -76,11 +76,15 @@ def score_photos(segmenter: Segmenter, photos: Sequence[LabelledPhoto]) -> dict[
     for photo in photos:
         mask = segmenter.segment(photo.pixels[None])[0].mask
         if not photo.labels.any():
-            figures.setdefault("false_alarms", []).append(np.count_nonzero(mask) > FALSE_ALARM_AREA * mask.size)
+            figures.setdefault("false_alarms", []).append(is_flagged(mask))
         for index, (name, bit) in enumerate(CLASSES.items()):
             if (truth := photo.labels[..., index] == 1).any():
                 figures.setdefault(f"{name}_iou", []).append(mask_scores(confusion(mask & bit > 0, truth))["iou"])
     return {name: float(np.mean(values)) for name, values in figures.items()}
+
+
+def is_flagged(mask: np.ndarray) -> bool:
+    return bool(np.count_nonzero(mask) > FALSE_ALARM_AREA * mask.size)
 
 
 def _rule_out_flame(photo: LabelledPhoto) -> LabelledPhoto:

@@ -89,7 +89,9 @@ def _find(url: str, kind: str, classes: Mapping[str, str] | None) -> list[PhotoS
         raise InputError(f"found no photos in {redact(url)}")
     truths = [None] * len(entries) if kind == "nofire" else _truths(url, kind, entries, classes)
     splits = assign_splits([entry.relative for entry in entries], join(url, "index.csv"))
-    return [PhotoSource(kind, *pair, *split) for *pair, split in zip(entries, truths, splits, strict=True)]
+    return [
+        PhotoSource(kind, entry, truth, *split) for entry, truth, split in zip(entries, truths, splits, strict=True)
+    ]
 
 
 def _truths(url: str, kind: str, entries: list[FileEntry], classes: Mapping[str, str] | None) -> list[Annotation]:

@@ -25,7 +25,7 @@ from fireproc.segmentation.training.loop import Figures, Lesson, Trainer
 from fireproc.segmentation.training.mask_lesson import MaskLesson
 from fireproc.segmentation.training.photos import LabelledPhoto
 from fireproc.segmentation.training.schedule import Schedule
-from fireproc.store.files import join
+from fireproc.store.files import join, redact
 from fireproc.store.provenance import fingerprint
 
 ENCODER = "timm/efficientnet_lite0.ra_in1k"
@@ -52,6 +52,8 @@ class Course:
     def fit(self, network: nn.Module, lesson: Lesson, data: Any, **facts: Any) -> list[Figures]:
         """Train or resume, keeping the best weights so far. `data` must change whenever the lesson's does."""
         if self.start:
+            if self.start.url == redact(self.weights_url):
+                raise InputError(f"training would overwrite {self.start.url}, which it starts from: name another --out")
             self.start.load_into(network)
         trainer = Trainer(network, lesson, self.schedule, torch.device(self.device))
         identity = fingerprint(self.schedule, data, self.start and self.start.digest)

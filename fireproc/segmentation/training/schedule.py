@@ -26,7 +26,7 @@ class Schedule:
 
 SCHEDULES = {
     "default": Schedule(steps=13_000, batch=8, crop=256, learning_rate=2e-3),
-    "unet": Schedule(steps=2_000, batch=8, crop=160, learning_rate=2e-3),
-    "mstpp": Schedule(steps=6_000, batch=6, crop=32, learning_rate=1.5e-3),
+    "unet": Schedule(steps=1_500, batch=6, crop=160, learning_rate=2e-3),
+    "mstpp": Schedule(steps=3_000, batch=3, crop=32, learning_rate=1.5e-3),
 }
 """Those of the shipped weights."""

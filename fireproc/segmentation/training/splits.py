@@ -1,16 +1,16 @@
 """Which photos or cubes are held out to choose the checkpoint."""
 
-import csv
-import io
 import zlib
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from fireproc.errors import InputError, unknown_name
+from fireproc.errors import InputError, UnreadableFileError, unknown_name
+from fireproc.hotspots.sheets import open_sheets
 from fireproc.segmentation.names import pair_by_name
-from fireproc.store.files import exists, read_bytes, redact
+from fireproc.store.files import exists, local_copy, redact
 
 HELD_OUT = {"train": False, "training": False, "val": True, "valid": True, "validation": True}
+COLUMNS = ("name", "group", "split")
 ONE_IN = 10
 
 
@@ -44,17 +44,27 @@ def assign_splits(names: Sequence[str], index: str) -> list[Split]:
     return splits
 
 
-def _rows(names: Sequence[str], index: str) -> list[dict[str, str]]:
-    import pandas as pd
+class _IndexLayout:
+    encoding = None
 
+    def roles(self, headings: Sequence[str]) -> dict[str, int]:
+        return {role: place for place, text in enumerate(headings) if (role := text.strip().lower()) in COLUMNS}
+
+    def is_header(self, cells: Sequence[str]) -> bool:
+        return "name" in self.roles(cells)
+
+    def no_header(self, first_line: str) -> UnreadableFileError:
+        return UnreadableFileError("it needs the headings name, and group or split")
+
+
+def _rows(names: Sequence[str], index: str) -> list[dict[str, str]]:
     try:
-        table = pd.read_csv(io.BytesIO(read_bytes(index)), sep=None, engine="python", dtype=str, encoding="utf-8-sig")
-    except (ValueError, csv.Error) as error:
-        raise InputError(f"{redact(index)} is not a CSV table in UTF-8: {error}") from error
-    table = table.rename(columns=lambda heading: heading.strip().lower()).dropna(how="all").fillna("")
-    if "name" not in table:
-        raise InputError(f"the first row of {redact(index)} must hold the headings: name, and group or split")
-    rows = table.map(str.strip).to_dict("records")
+        with local_copy(index) as path:
+            (sheet,) = open_sheets(path, _IndexLayout())
+    except UnreadableFileError as error:
+        raise InputError(f"cannot read {redact(index)}: {error}") from error
+    columns = [[(cell or "").strip() for cell in column.to_pylist()] for column in sheet.columns.values()]
+    rows = [dict(zip(sheet.columns, cells, strict=True)) for cells in zip(*columns, strict=True) if any(cells)]
     pairs = pair_by_name(names, [row["name"] for row in rows])
     if lacking := [name for place, name in enumerate(names) if place not in pairs]:
         raise InputError(f"{redact(index)} has no row for {len(lacking):,} photos, such as {lacking[0]}")
