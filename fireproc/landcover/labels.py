@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -14,8 +15,6 @@ from fireproc.landcover.grids import DEGREES, transformer
 from fireproc.store.files import local_copy, redact
 
 if TYPE_CHECKING:
-    from pathlib import Path
-
     import geopandas
 
 IGNORE = "ignore"
@@ -164,9 +163,11 @@ def read_shapes(url: str, options: LabelOptions) -> Labels:
     return make_labels(name, features + 1, column, shapes, frame.crs.to_string(), options)
 
 
-def _read_layer(path: "Path", column: str) -> "geopandas.GeoDataFrame":
+def _read_layer(path: Path, column: str) -> "geopandas.GeoDataFrame":
     import geopandas
 
+    if path.suffix.lower() == ".parquet":
+        return geopandas.read_parquet(path)
     frames = {layer: geopandas.read_file(path, layer=layer) for layer in geopandas.list_layers(path)["name"]}
     labelled = [layer for layer, frame in frames.items() if plain(column) in map(plain, frame.columns)]
     if len(labelled) > 1 or not frames:

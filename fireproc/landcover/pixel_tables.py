@@ -17,6 +17,7 @@ from fireproc.landcover.grids import DEGREES
 from fireproc.landcover.images import BANDS, layer_name
 from fireproc.landcover.labels import LabelOptions, Labels, make_labels
 from fireproc.store.files import local_copy, redact
+from fireproc.store.tables import read_table
 
 _EMPTY = ("", "na", "n/a", "#n/a", "nan", "null", "none")
 
@@ -44,7 +45,10 @@ class PixelLayout:
 
 
 def is_table(url: str) -> bool:
-    return redact(url).lower().endswith((*TEXT, *WORKBOOKS, *COMPRESSED, ".parquet"))
+    name = redact(url).lower()
+    if name.endswith(".parquet"):
+        return b"geo" not in (read_table(url)[0].schema.metadata or {})
+    return name.endswith((*TEXT, *WORKBOOKS, *COMPRESSED))
 
 
 def read_rows(url: str, options: LabelOptions) -> Labels:

@@ -85,14 +85,13 @@ def classify(
         if labels is not None:
             columns = LabelOptions.from_options(label_column, classes, group_column, hold_out)
             chosen = None if bands is None else parse_bands(bands, "--bands")
-            trained = train_model(
-                run, resolve(labels), imagery, TrainingOptions(columns, method, chosen, texture, compare)
-            )
+            training = TrainingOptions(columns, method, chosen, texture, compare)
+            trained = train_model(run, resolve(labels), imagery, training)
         elif model is not None:
             trained = Model.read(resolve(model))
             run.parameters["model"] = redact(resolve(model))
             imagery.prepare(trained.training.features.bands, trained.training.ranges)
-        if not imagery.images:
+        if not imagery.images or (hotspots and run.dry_run):
             return None
         _map(run, imagery, trained, area, footprints)
     return None if run.dry_run else _open_map(run.path(MAP))
@@ -116,9 +115,9 @@ def _map(run: Run, imagery: Imagery, model: Model | None, area: Region | None, f
     planned = plan_pieces(grid, tiles, outline, footprints)
     if not planned:
         raise InputError(f"no image shows {'the region' if footprints is None else 'any of the hotspots'}")
-    layout = f"{sum(map(len, planned)):,} windows of a {grid.width:,} × {grid.height:,} map in {grid.crs[:40]}"
+    layout = f"a {grid.width:,} × {grid.height:,} map from {len(tiles):,} images in {sum(map(len, planned)):,} windows"
     if model is None:
-        run.say(f"Would classify {layout}.")
+        run.say(f"Would make {layout}.")
         return
     for tile in tiles:
         model.check_fit(tile)
@@ -133,7 +132,7 @@ def _map(run: Run, imagery: Imagery, model: Model | None, area: Region | None, f
     threads = 1 if run.execution.workers or run.execution.scheduler else max(1, (os.cpu_count() or 1) // len(batches))
     pending = run.map(Mapper(tiles, grid, model, threads), batches, "window", imagery.entries)
     if run.dry_run:
-        run.say(f"Would classify {layout}; {len(batches) - len(pending):,} of {len(batches):,} batches are done.")
+        run.say(f"Would make {layout}; {len(batches) - len(pending):,} of {len(batches):,} batches are done.")
         return
 
     def windows() -> Iterator[tuple[Window, np.ndarray]]:

@@ -1,7 +1,3 @@
-import re
-import threading
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -113,36 +109,3 @@ def write_safe(scene):
         return Path(folder)
 
     return write
-
-
-class Handler(SimpleHTTPRequestHandler):
-    def do_GET(self):
-        server, path = self.server, Path(self.translate_path(self.path))
-        server.requests.append(self.path)
-        wanted = re.match(r"bytes=(\d+)-(\d+)", self.headers.get("Range", ""))
-        if not (wanted and path.is_file()):
-            return super().do_GET()
-        if server.refuse(self.path, int(wanted[1])):
-            return self.send_error(503)
-        content = path.read_bytes()[int(wanted[1]) : int(wanted[2]) + 1]
-        self.send_response(206)
-        self.send_header("Content-Range", f"bytes {wanted[1]}-{wanted[2]}/{path.stat().st_size}")
-        self.send_header("Content-Length", str(len(content)))
-        self.end_headers()
-        return self.wfile.write(content)
-
-    def log_message(self, *_):
-        pass
-
-
-@pytest.fixture
-def server(tmp_path):
-    """Serves `server.folder` at `server.url`, on loopback."""
-    folder = tmp_path / "served"
-    folder.mkdir()
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=folder)) as running:
-        running.folder, running.url = folder, f"http://127.0.0.1:{running.server_port}"
-        running.requests, running.refuse = [], lambda path, start: False
-        threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
-        yield running
-        running.shutdown()

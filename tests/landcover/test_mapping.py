@@ -142,7 +142,7 @@ def test_a_dry_run_writes_nothing(scene, caplog):
     caplog.set_level("INFO", "fireproc.summary")
     for source in ({"model": scene.model}, {"labels": scene.labels_file, "label_column": "class"}):
         assert fireproc.classify(images=scene.stack, out="out", dry_run=True, **source) is None
-    assert caplog.text.count("Would classify 1 windows of a 192 × 192 map") == 2
+    assert caplog.text.count("Would make a 192 × 192 map") == 2
     assert not Path("out").exists()
 
 

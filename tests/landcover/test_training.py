@@ -92,8 +92,8 @@ def test_users_names_a_dissolved_layer_and_a_label_outside(scene, train, caplog)
 
 
 def test_a_pixel_is_used_once_and_not_if_two_classes_claim_it(scene, train):
-    labels = pd.concat([scene.labels, scene.labels[:2].assign(**{"class": ["forest", "water"]})])
-    assert train(labels)["pixels"] == 17 * 81
+    pd.concat([scene.labels, scene.labels[:2].assign(**{"class": ["forest", "water"]})]).to_parquet("labels.parquet")
+    assert train("labels.parquet")["pixels"] == 17 * 81
 
 
 def test_points_are_grouped_in_blocks_and_neighbours_stay_together():
