@@ -31,6 +31,7 @@ from fireproc.store.files import join, remove, scratch_name, write_bytes
 
 TASKS_PER_THREAD = 2
 CENSUS_SECONDS = 1.0
+FETCH_SECONDS = 5.0
 
 logger = logging.getLogger(__name__)
 
@@ -150,7 +151,7 @@ class Dispatcher:
     def _finish(self, future: Future) -> None:
         try:
             # Success is told by the result's type, which saves fetching it from a worker that may be gone.
-            outcome = None if future.type is NoneType else future.result(timeout=CENSUS_SECONDS)
+            outcome = None if future.type is NoneType else future.result(timeout=FETCH_SECONDS)
         except (KilledWorker, TimeoutError, ImportError):
             outcome = WorkerLostError("a batch keeps losing its worker: see the workers' logs")
         batch = self.flying.pop(future)

@@ -1,4 +1,4 @@
-"""Running the batches whose part file is not there yet."""
+"""Running batches in this process, in one sandbox, or on a Dask cluster."""
 
 import os
 import sys
@@ -9,20 +9,13 @@ from typing import TYPE_CHECKING, Any
 import cloudpickle
 
 from fireproc.batch.ledger import Ledger
+from fireproc.batch.parts import write_part
 from fireproc.batch.sandbox import Sandbox
 from fireproc.batch.work import Batch, Execution, Work
 from fireproc.errors import FireprocError
-from fireproc.store.files import write_bytes
-from fireproc.store.listing import folder_files
 
 if TYPE_CHECKING:
     from distributed import Client
-
-
-def unfinished(batches: Sequence[Batch]) -> list[Batch]:
-    folders = {batch.part.rpartition("/")[0] for batch in batches}
-    present = {url for folder in folders for url in folder_files(folder)}
-    return [batch for batch in batches if batch.part not in present]
 
 
 def run_batches(
@@ -36,7 +29,7 @@ def run_batches(
         return 0
     with closing(Ledger(batches, unit)) as ledger:
         if execution.workers == 0:
-            _in_turn(ledger, lambda batch: write_bytes(batch.part, work.encode(work.process(batch.items))))
+            _in_turn(ledger, lambda batch: write_part(batch.part, work.encode(work.process(batch.items))))
         elif scheduler := existing_cluster(execution):
             from fireproc.batch.dispatch import on_cluster
 

@@ -48,6 +48,7 @@ class Sandbox:
         self.work = work
         self.timeout = timeout
         self.card = card
+        self._hang = f"hung for over {timeout:g} s"
         self._process: subprocess.Popen[bytes] | None = None
         self._scratch = ""
         self._closed = False
@@ -60,7 +61,7 @@ class Sandbox:
         except _DiedError as death:
             outcomes = self._one_by_one(batch, size, suspect=death.finished)
             try:
-                self._ask("write_part", batch, outcomes)
+                self._ask("assemble", batch, outcomes, f"reading it {self._hang}" in outcomes)
             except _DiedError as again:
                 raise WorkerLostError(f"writing a batch's results {again.reason}") from None
 
@@ -116,7 +117,7 @@ class Sandbox:
                 raise WorkerLostError(f"a worker was ended by {cause}{mend}") from None
             # The child starts its timer a moment before its reply is heard here.
             hung = code == 1 and silent > self.timeout / 2
-            reason = f"hung for over {self.timeout:g} s" if hung else f"crashed the process ({cause})"
+            reason = self._hang if hung else f"crashed the process ({cause})"
             raise _DiedError(reason, finished) from None
         kind, value = reply
         if kind == "error":

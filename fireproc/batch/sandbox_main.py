@@ -12,9 +12,9 @@ from collections.abc import Iterator
 from queue import SimpleQueue
 from typing import Any, BinaryIO
 
+from fireproc.batch.parts import is_final, write_part
 from fireproc.batch.work import Batch, Work
 from fireproc.errors import FireprocError, StorageError
-from fireproc.store.files import exists, write_bytes
 from fireproc.store.numba_cache import ensure_numba_cache
 
 LOAD_TIMEOUT = 600.0
@@ -33,21 +33,21 @@ class Session:
 
     def run_batch(self, packed: bytes) -> None:
         batch: Batch = pickle.loads(packed)
-        if not exists(batch.part):  # a worker that was given up for lost may have finished it
-            write_bytes(batch.part, self.work.encode(self.counted(self.work.process(batch.items))))
+        if not is_final(batch.part):  # a worker that was given up for lost may have finished it
+            write_part(batch.part, self.work.encode(self.counted(self.work.process(batch.items))))
 
     def run_item(self, packed: bytes, index: int) -> bytes:
         (result,) = self.work.process([pickle.loads(packed).items[index]])
         return pickle.dumps(result)
 
-    def write_part(self, packed: bytes, outcomes: list[bytes | str]) -> None:
+    def assemble(self, packed: bytes, outcomes: list[bytes | str], hung: bool) -> None:
         """Each outcome is an answer of `run_item`, or the reason why there is none."""
         batch: Batch = pickle.loads(packed)
         results = (
             self.work.failed(item, outcome) if isinstance(outcome, str) else pickle.loads(outcome)
             for item, outcome in zip(batch.items, outcomes, strict=True)
         )
-        write_bytes(batch.part, self.work.encode(self.counted(results)))
+        write_part(batch.part, self.work.encode(self.counted(results)), self.timeout if hung else None)
 
     def counted(self, results: Iterator[Any]) -> Iterator[Any]:
         for result in results:

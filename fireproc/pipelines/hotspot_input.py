@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fireproc.batch.resumable import unfinished
+from fireproc.batch.parts import unfinished
 from fireproc.batch.work import Batch
 from fireproc.errors import InputError, UnreadableFileError
 from fireproc.hotspots.days import utc_seconds

@@ -13,7 +13,8 @@ from typing import Annotated, Any, TypedDict, TypeVar
 
 import msgspec
 
-from fireproc.batch.resumable import run_batches, unfinished
+from fireproc.batch.parts import timeout_note, unfinished
+from fireproc.batch.resumable import run_batches
 from fireproc.batch.work import Batch, Execution, Work
 from fireproc.errors import FireprocError, InputError, UnreadableFileError
 from fireproc.store.files import Location, is_remote, is_scratch, join, redact, remove, resolve, write_bytes
@@ -100,7 +101,7 @@ class Run:
 
         Each worker of an existing cluster must see one of `inputs` from every folder that the user named.
         """
-        pending = unfinished(batches)
+        pending = unfinished(batches, self.execution.item_timeout)
         if not self.dry_run:
             started = time.monotonic()
             do = partial(run_batches, work, execution=self.execution, unit=unit, inputs=_samples(inputs))
@@ -134,7 +135,8 @@ class Run:
     def _tidy(self, clean: bool) -> None:
         """Remove what killed writers left behind, and with `clean` the unused parts of this job's steps."""
         steps = {part.rpartition("/")[0] for part in self._parts}
-        unused = [url for step in steps for url in folder_files(step) if url not in self._parts]
+        used = self._parts | set(map(timeout_note, self._parts))
+        unused = [url for step in steps for url in folder_files(step) if url not in used]
         for url in filter(is_scratch, unused + ([] if is_remote(self.out) else folder_files(self.out))):
             remove(url)
         if clean:
