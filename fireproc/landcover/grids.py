@@ -57,6 +57,13 @@ class Grid:
         crs = CRS.from_user_input(self.crs)
         return abs(self.transform.e) * (1000 * KM_PER_DEGREE if crs.is_geographic else crs.units_factor[1])
 
+    @property
+    def pixel_km2(self) -> float:
+        """The ground area of the middle pixel."""
+        corners = np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) + np.array([self.width, self.height]) / 2
+        degrees = transformer(self.crs, DEGREES).transform(*self.transform @ tuple(corners.T))
+        return abs(pyproj.Geod(ellps="WGS84").polygon_area_perimeter(*degrees)[0]) / 1e6
+
     def part(self, window: Window) -> Self:
         """The grid of a window, which may reach beyond the edges."""
         transform = self.transform @ rasterio.Affine.translation(window.col_off, window.row_off)

@@ -17,6 +17,8 @@ TEN_METRE_BANDS = ("B02", "B03", "B04", "B08")
 VISIBLE_BANDS = ("B02", "B03", "B04")
 
 SCENE_CLASSES = "SCL"
+# No data, defective, cloud shadow, two kinds of cloud, cirrus and snow.
+HIDDEN_SCENE_CLASSES = (0, 1, 3, 8, 9, 10, 11)
 CLOUD_FLAGS = ("MSK_CLASSI", "QA60")
 """Rasters that are 0 where the sky is clear."""
 CLOUD_OUTLINES = "MSK_CLOUDS"

@@ -33,14 +33,12 @@ def is_measured(stored: np.ndarray, nodata: float | None) -> np.ndarray:
     return measured if not nodata else measured & (stored != nodata)
 
 
-def survey(dataset: rasterio.DatasetReader, band: int) -> np.ndarray:
-    """Measured values from all over a band, read cheaply."""
-    windows = [Window(0, 0, dataset.width, dataset.height)]
-    if dataset.height > 16 * SURVEY_SIDE and not dataset.overviews(band):
-        windows = [Window(0, dataset.height * step // 12, dataset.width, 16) for step in (1, 3, 5, 7, 9, 11)]
-    shape = min(windows[0].height, SURVEY_SIDE), min(dataset.width, SURVEY_SIDE)
-    values = np.concatenate([dataset.read(band, window=window, out_shape=shape) for window in windows])
-    return values[is_measured(values, dataset.nodata)]
+def survey(dataset: rasterio.DatasetReader, band: int, whole: bool) -> np.ndarray:
+    """Values from all over a band or from a few strips of it, at the same places whatever its pixel size."""
+    strips = [(0.0, 1.0)] if whole else [(step / 12, 0.002) for step in range(1, 12, 2)]
+    windows = [Window(0, top * dataset.height, dataset.width, height * dataset.height) for top, height in strips]
+    shape = SURVEY_SIDE // len(strips), SURVEY_SIDE
+    return np.concatenate([dataset.read(band, window=window, out_shape=shape) for window in windows])
 
 
 @dataclass(frozen=True)

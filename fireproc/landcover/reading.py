@@ -15,7 +15,7 @@ from rasterio.windows import Window
 
 from fireproc.errors import UnreadableFileError
 from fireproc.landcover.grids import Grid
-from fireproc.landcover.images import CLOUD_OUTLINES, SCENE_CLASSES, UNIT, VISIBLE_BANDS, Layer
+from fireproc.landcover.images import CLOUD_OUTLINES, HIDDEN_SCENE_CLASSES, SCENE_CLASSES, UNIT, VISIBLE_BANDS, Layer
 from fireproc.landcover.radiometry import is_measured, to_reflectance
 from fireproc.landcover.rasters import Source, blaming, gdal_settings, open_raster, read_source
 from fireproc.landcover.tiles import Tile
@@ -24,8 +24,6 @@ from fireproc.store.files import is_remote
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# No data, defective, cloud shadow, two kinds of cloud, cirrus and snow.
-HIDDEN_SCENE_CLASSES = (0, 1, 3, 8, 9, 10, 11)
 CLOUD_REFLECTANCE = 0.25
 CLOUD_METRES = 400
 """White ground that is narrower than this is taken for a roof."""
@@ -115,14 +113,18 @@ class TileReader:
         source = self.tile.layers[-1].source
         with blaming(source):
             root = ElementTree.fromstring(read_source(source))
-        polygons = []
-        for polygon in root.findall(".//{*}Polygon"):
-            shell, *holes = (
-                np.fromstring(ring.text or "", sep=" ").reshape(-1, int(ring.get("srsDimension", 2)))[:, :2]
-                for ring in polygon.findall(".//{*}posList")
-            )
-            polygons.append(shapely.Polygon(shell, holes))
-        return shapely.STRtree(polygons)
+        try:
+            return shapely.STRtree([_gml_polygon(polygon) for polygon in root.findall(".//{*}Polygon")])
+        except ValueError as error:
+            raise UnreadableFileError(f"{source} holds a broken outline: {error}") from error
+
+
+def _gml_polygon(element: ElementTree.Element) -> shapely.Polygon:
+    shell, *holes = (
+        np.array((ring.text or "").split(), float).reshape(-1, int(ring.get("srsDimension", 2)))[:, :2]
+        for ring in element.findall(".//{*}posList")
+    )
+    return shapely.Polygon(shell, holes)
 
 
 def _wide_white_areas(visible: Sequence[np.ndarray], measured: np.ndarray, radius: int) -> np.ndarray:

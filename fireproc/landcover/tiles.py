@@ -4,10 +4,12 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from fireproc.errors import UnreadableFileError
 from fireproc.landcover.grids import Grid
-from fireproc.landcover.images import LAND_BANDS, TEN_METRE_BANDS, Image, Layer
-from fireproc.landcover.radiometry import Radiometry, Ranges, survey
+from fireproc.landcover.images import HIDDEN_SCENE_CLASSES, LAND_BANDS, SCENE_CLASSES, TEN_METRE_BANDS, Image, Layer
+from fireproc.landcover.radiometry import Radiometry, Ranges, is_measured, survey
 from fireproc.landcover.rasters import blaming, open_raster
 
 
@@ -49,17 +51,26 @@ def prepare_tile(image: Image, bands: Sequence[str], radiometry: Radiometry, tra
     finest = image.layers[next((band for band in TEN_METRE_BANDS if band in bands), bands[0])]
     with open_raster(finest.source) as dataset:
         grid, (block_height, block_width) = Grid.of(dataset), dataset.block_shapes[0]
+        cheap = dataset.height <= 4096 or bool(dataset.overviews(finest.band))
     layers = {band: _with_file_metadata(image.layers[band]) for band in bands}
     if unsettled := [band for band, layer in layers.items() if layer.offset is None]:
-        samples = {}
-        for band in surveyed_bands(unsettled):
-            with open_raster(layers[band].source) as dataset, blaming(layers[band].source):
-                samples[band] = survey(dataset, layers[band].band)
+        samples = _clear_samples(image, surveyed_bands(unsettled), cheap)
         given = Radiometry(layers[unsettled[0]].scale or radiometry.scale, radiometry.offset)
         scale, offset = given.settle(image.name, samples, trained)
         layers |= {band: layers[band]._replace(scale=layers[band].scale or scale, offset=offset) for band in unsettled}
     mask = (image.mask, image.layers[image.mask]) if image.mask else None
     return Tile(image.name, layers, mask, grid, block_width > 4 * block_height, image.level, image.simulated)
+
+
+def _clear_samples(image: Image, bands: Sequence[str], whole: bool) -> dict[str, np.ndarray]:
+    def sample(layer: Layer) -> tuple[np.ndarray, float | None]:
+        with open_raster(layer.source) as dataset, blaming(layer.source):
+            return survey(dataset, layer.band, whole), dataset.nodata
+
+    classes = image.layers.get(SCENE_CLASSES)
+    clear = ~np.isin(sample(classes)[0], HIDDEN_SCENE_CLASSES) if classes else True
+    samples = {band: sample(image.layers[band]) for band in bands}
+    return {band: values[clear & is_measured(values, nodata)] for band, (values, nodata) in samples.items()}
 
 
 def _with_file_metadata(layer: Layer) -> Layer:

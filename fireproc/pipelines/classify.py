@@ -146,7 +146,7 @@ def _map(run: Run, imagery: Imagery, model: Model | None, area: Region | None, f
     if total := sum(counts.values()):
         shares = ", ".join(f"{count / total:.1%} {name}" for name, count in counts.items() if count)
         where = "" if footprints is None else " under the hotspots"
-        run.say(f"Mapped {total * grid.pixel_metres**2 / 1e6:,.1f} km²{where}: {shares}.")
+        run.say(f"Mapped {total * grid.pixel_km2:,.1f} km²{where}: {shares}.")
         run.say(f"{total / grid.height / grid.width:.1%} of {run.path(MAP)} has a class; the rest is no data.")
         if simulated:
             run.say("The data is simulated.")

@@ -141,3 +141,14 @@ def test_gaps_saturation_and_each_kind_of_cloud_mask(scene, write_safe, write_ra
     coarse = scene.transform @ rasterio.Affine.scale(6)
     write_raster(product / "GRANULE/L1C_T49RGK/QI_DATA/MSK_CLASSI_B00.jp2", flags, transform=coarse)
     assert np.array_equal(read(product, BANDS)[1], ~hidden)
+
+
+def test_an_overcast_date_without_metadata_is_not_taken_for_a_wrong_offset(scene, write_raster, mapped):
+    overcast = np.full((11, *scene.classes.shape), 7000, np.uint16)
+    overcast[10] = 9
+    assert np.array_equal(mapped([write_raster("x.tif", overcast, names=[*BANDS, "SCL"]), scene.stack]), scene.map)
+
+
+def test_a_long_image_is_checked_in_strips(scene, write_raster):
+    with pytest.raises(InputError, match="--offset -1000"):
+        read(write_raster("B04.tif", np.tile(scene.bands[2], (22, 1)) + 1000), ["B04"])
