@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
+import fsspec
 from filelock import FileLock, Timeout
 
 from fireproc.errors import FireprocError, InputError, StorageError
@@ -43,14 +44,19 @@ def _say_waiting(folder: str) -> None:
 @contextmanager
 def _local_lock(folder: Path) -> Iterator[None]:
     lock = FileLock(folder / NAME)
+
+    def acquire() -> bool:
+        folder.mkdir(parents=True, exist_ok=True)
+        with suppress(Timeout, FileNotFoundError):  # the holder may remove its empty folder
+            lock.acquire(blocking=False)
+        return lock.is_locked
+
     try:
         new = not folder.exists()
-        folder.mkdir(parents=True, exist_ok=True)
-        try:
-            lock.acquire(blocking=False)
-        except Timeout:
+        if not acquire():
             _say_waiting(str(folder))
-            lock.acquire()
+            while not acquire():
+                time.sleep(0.1)
     except OSError as error:
         raise StorageError(f"cannot write in {folder}: {error.strerror}") from error
     try:
@@ -92,13 +98,19 @@ def _lease(folder: str) -> Iterator[None]:
 
 
 def _create(url: str, owner: str) -> bool:
+    def create(filesystem: fsspec.AbstractFileSystem, path: str) -> bool:
+        try:
+            filesystem.pipe_file(path, owner.encode(), mode="create")
+        except OSError:  # each store words its refusal in its own way
+            if filesystem.exists(path):
+                return False
+            raise
+        return True
+
     try:
-        with_filesystem(url, lambda filesystem, path: filesystem.pipe_file(path, owner.encode(), mode="create"))
-    except FileExistsError:
-        return False
+        return with_filesystem(url, create)
     except FileNotFoundError:
         raise InputError(f"the bucket of {redact(url.rpartition('/')[0])} does not exist: make it first") from None
-    return True
 
 
 def _outwait(url: str) -> None:

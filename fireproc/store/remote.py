@@ -23,7 +23,7 @@ PASSWORD = re.compile(r"(?<=://)[^/:\s\[]*:(?!\d+/)\S*@")
 _USER = re.compile(r"(?<=://)[^/\s]*@")
 _QUERY = re.compile(r"(https?://[^?\n]*)\?\S*")
 
-_ANSWERS = (FileNotFoundError, FileExistsError, FireprocError)
+_ANSWERS = (FileNotFoundError, FireprocError)
 
 _anonymous_buckets: dict[str, bool] = {}
 

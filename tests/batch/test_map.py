@@ -1,7 +1,6 @@
 import json
 import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import psutil
@@ -10,12 +9,8 @@ from distributed import Client, get_task_stream
 
 from fireproc.batch.sandbox import WorkerLostError
 from fireproc.errors import InputError, StorageError
-from fireproc.pipelines.run import start_run
-from tests.batch.toy import Toy, decode, plan, toy_job
+from tests.batch.toy import EXPECTED, GROUPS, Toy, cards_used, toy_job
 from tests.servers import LOOPBACK
-
-GROUPS = [[f"{letter}{index}" for index in range(3)] for letter in "abcdef"]
-EXPECTED = [item.upper() for group in GROUPS for item in group]
 
 
 @pytest.fixture
@@ -108,10 +103,7 @@ def test_libraries_get_one_thread(toy, monkeypatch):
 
 def test_each_card_gets_one_worker(toy, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3,5")
-    with start_run("toy", {}) as run:
-        run.execution = replace(run.execution, gpus=2)
-        run.map(toy, batches := plan(run, [[f"env:CUDA_VISIBLE_DEVICES:{index}"] for index in range(6)]), "toy")
-    assert {card for batch in batches for card in decode(batch.part)} == {"3", "5"}
+    assert cards_used(toy) == {"3", "5"}
     assert toy.lines().count("loaded") == 2
 
 

@@ -5,7 +5,7 @@ import json
 import os
 import signal
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from fireproc.batch.work import Batch
@@ -13,6 +13,9 @@ from fireproc.errors import InputError, StorageError
 from fireproc.pipelines.run import start_run
 from fireproc.store.files import read_bytes
 from fireproc.store.provenance import fingerprint
+
+GROUPS = [[f"{letter}{index}" for index in range(3)] for letter in "abcdef"]
+EXPECTED = [item.upper() for group in GROUPS for item in group]
 
 spoilt_memory = False
 
@@ -87,3 +90,10 @@ def toy_job(toy, groups, inputs=(), **options):
         batches = plan(run, groups)
         run.map(toy, batches, "toy", inputs)
         return None if run.dry_run else [result for batch in batches for result in run.read(batch, decode)]
+
+
+def cards_used(toy, **options):
+    with start_run("toy", options) as run:
+        run.execution = replace(run.execution, gpus=2)
+        run.map(toy, batches := plan(run, [[f"env:CUDA_VISIBLE_DEVICES:{index}"] for index in range(6)]), "toy")
+    return {card for batch in batches for card in decode(batch.part)}

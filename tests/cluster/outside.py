@@ -11,6 +11,8 @@ import psutil
 
 from tests.servers import LOOPBACK, free_ports, listens, wait_until
 
+PRIVATE = ["--host", LOOPBACK, "--dashboard-address", f"{LOOPBACK}:0", "--no-dashboard"]
+
 
 class OutsideCluster(ExitStack):
     def __init__(self, folder, environment=None, protocol="tcp"):
@@ -22,13 +24,13 @@ class OutsideCluster(ExitStack):
         self.address = f"{protocol}://{LOOPBACK}:{self.port}"
         self.workers = []
 
-    def start(self, *words, environment=None):
+    def start(self, *words, environment=None, program=(sys.executable, "-m")):
         """Run `python -m WORDS`; its output goes to the file `.log`."""
         self.folder.mkdir(parents=True, exist_ok=True)
         home = Path(tempfile.mkdtemp(dir=self.folder))
         with (home / "log").open("w") as log:
             process = psutil.Popen(
-                [sys.executable, "-m", *map(str, words)],
+                [*program, *map(str, words)],
                 cwd=home,
                 env=os.environ | {"TMPDIR": str(home)} | self.environment | (environment or {}),
                 stdin=subprocess.DEVNULL,
@@ -40,8 +42,7 @@ class OutsideCluster(ExitStack):
         return process
 
     def _dask(self, *words, environment=None):
-        private = ["--protocol", self.protocol, "--host", LOOPBACK, "--dashboard-address", f"{LOOPBACK}:0"]
-        return self.start("dask", *words, *private, "--no-dashboard", environment=environment)
+        return self.start("dask", *words, "--protocol", self.protocol, *PRIVATE, environment=environment)
 
     def start_scheduler(self):
         self.scheduler = self._dask("scheduler", "--port", self.port)

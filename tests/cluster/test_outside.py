@@ -2,8 +2,8 @@
 
 import ipaddress
 import os
+import sys
 import threading
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -16,14 +16,12 @@ from cryptography.hazmat.primitives.asymmetric import ec
 import fireproc
 from fireproc.batch import dispatch
 from fireproc.errors import FireprocError, InputError
-from fireproc.pipelines.run import start_run
 from fireproc.store.files import read_bytes
 from fireproc.store.listing import FileEntry, list_files
 from fireproc.store.tables import read_table
-from tests.batch.test_map import EXPECTED, GROUPS
-from tests.batch.toy import Toy, plan, toy_job
+from tests.batch.toy import EXPECTED, GROUPS, Toy, cards_used, toy_job
 from tests.cluster.cases import make_case
-from tests.cluster.outside import OutsideCluster, has_joined
+from tests.cluster.outside import PRIVATE, OutsideCluster, has_joined
 from tests.servers import LOOPBACK, PASSWORD, free_ports, wait_until
 
 TOYS = {"PYTHONPATH": str(Path(__file__).parents[2])}
@@ -79,9 +77,7 @@ def test_an_unfit_worker_is_named_before_any_work(cluster, toy, monkeypatch, tmp
     with pytest.raises(InputError, match="cannot see the output folder /proc/self/cwd/out"):
         toy_job(toy, GROUPS, scheduler=cluster.address, out="/proc/self/cwd/out")
     with pytest.raises(InputError, match="no Dask worker has a GPU"):
-        with start_run("toy", {"scheduler": cluster.address}) as run:
-            run.execution = replace(run.execution, gpus=1)
-            run.map(toy, plan(run, GROUPS), "toy")
+        cards_used(toy, scheduler=cluster.address)
     monkeypatch.setattr(dispatch, "__version__", "99")
     with pytest.raises(InputError, match=f"runs fireproc {fireproc.__version__}, and this is 99"):
         toy_job(toy, GROUPS, scheduler=cluster.address)
@@ -92,6 +88,15 @@ def test_a_worker_without_fireproc_is_named(cluster, toy):
     join(cluster, environment={"PYTHONPATH": str(cluster.folder)})
     with pytest.raises(InputError, match=r"cannot run fireproc .*No module named fireproc"):
         toy_job(toy, GROUPS, scheduler=cluster.address)
+
+
+def test_the_gpu_recipe_starts_a_worker_for_each_card(cluster, toy):
+    recipe = Path(__file__).parents[2] / "jobs" / "gpu-workers.sh"
+    pretend = {"CUDA_VISIBLE_DEVICES": "3,5", "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    workers = cluster.start(cluster.address, *PRIVATE, "--no-nanny", environment=pretend, program=[recipe])
+    cluster.workers.append(workers)
+    wait_until(lambda: workers.log.read_text().count("Registered to") == 2)
+    assert cards_used(toy, scheduler=cluster.address) == {"3", "5"}
 
 
 def test_a_job_reads_from_and_writes_to_an_object_store(object_store, cluster, tmp_path):
