@@ -13,7 +13,7 @@ from fireproc.store.listing import list_files
 SECTIONS = {
     "screening": ("screened.parquet",),
     "registry": ("sources.parquet",),
-    "detection": ("hotspots.parquet",),
+    "detection": ("coverage.nc",),  # a hotspots.parquet may be the user's own
     "landcover": ("landcover.tif", "accuracy.json"),
     "segmentation": ("segments.parquet",),
 }

@@ -9,7 +9,7 @@ import shapely
 
 from fireproc.scenes.land import LandMask
 
-_LEAST_SPAN = 0.2
+_LEAST_MARGIN = 0.05
 _COAST_CELLS = 1200
 _MASK_STEP = 1 / 120
 
@@ -31,7 +31,7 @@ class Frame:
             return cls(-180, -60, 180, 80)
         if np.ptp(x % 360) < min(np.ptp(x) - 1, 180):
             x = x % 360
-        margin = 0.08 * max(np.ptp(x), np.ptp(y)) + _LEAST_SPAN / 4
+        margin = 0.08 * max(np.ptp(x), np.ptp(y)) + _LEAST_MARGIN
         return cls(*map(float, (x.min() - margin, y.min() - margin, x.max() + margin, y.max() + margin)))
 
     @property

@@ -31,7 +31,14 @@ def ranked_bars(
         "hoverinfo": "skip",
     }
     across = {"visible": False, "range": [0, 1.25 * (max(values) or 1)]}
-    return figure([bars], height, xaxis=across, yaxis={"autorange": "reversed", "ticksuffix": "  "}, bargap=0.35)
+    return figure(
+        [bars],
+        height,
+        xaxis=across,
+        yaxis={"autorange": "reversed", "ticksuffix": "  "},
+        bargap=0.35,
+        margin={"l": 116},
+    )
 
 
 def stacked_bars(x: Any, series: Mapping[str, tuple[Any, str]], unit: str, **layout: Any) -> Figure:
@@ -72,4 +79,6 @@ def cell_grid(
         "ygap": 2,
     }
     axis = {"type": "category", "showgrid": False, "fixedrange": True}
-    return figure([cells | style], max(300, 22 * len(rows)), xaxis=axis, yaxis=axis | {"autorange": "reversed"})
+    return figure(
+        [cells | style], max(300, 22 * len(rows)), xaxis=axis, yaxis=axis | {"autorange": "reversed"}, margin={"t": 8}
+    )

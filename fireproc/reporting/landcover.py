@@ -25,10 +25,11 @@ _CSS_COLOURS = {name: f"rgb{colour}" for name, colour in COLOURS.items()}
 
 
 def section(folder: str) -> Section:
-    tiles, panels, notes, records = [], [], [], []
+    tiles, panels = [], []
+    record: dict[str, Any] = {}
+    accuracy: dict[str, Any] = {}
     if exists(url := join(folder, "landcover.tif")):
         codes, record, extent = _read_map(url)
-        records.append(record)
         counts = np.bincount(codes.ravel(), minlength=len(CLASSES) + 1)
         shares = counts[list(CLASSES.values())] / max(counts.sum() - counts[NO_DATA], 1)
         tiles += [Tile("of the mapped ground is forest", f"{shares[0]:.0%}", _CSS_COLOURS["forest"])]
@@ -39,15 +40,16 @@ def section(folder: str) -> Section:
             Panel("picture", "Map", picture, f"{extent}. What is blank has no data.", 8),
             Panel("figure", "Share of each class", bars, "Of the mapped ground in this picture.", 4),
         ]
-        notes += ["Only the ground under hotspots was classified."] * bool(record.get("under_hotspots"))
+    notes = ["Only the ground under hotspots was classified."] * bool(record.get("under_hotspots"))
     if exists(url := join(folder, "accuracy.json")):
-        records.append(accuracy := check_provenance(read_bytes(url), url, "accuracy"))
+        accuracy = check_provenance(read_bytes(url), url, "accuracy")
+    if record and record["parameters"]["fingerprint"] != accuracy.get("fingerprint"):
+        notes.append("This map was made with a model from elsewhere, so its accuracy is not known here.")
+    else:
         own = accuracy["classifiers"][accuracy["classifier"]]
         tiles += [Tile("overall accuracy", f"{own['overall_accuracy']:.1%}"), Tile("kappa", f"{own['kappa']:.2f}")]
         panels += _accuracy_panels(accuracy, own)
-    else:
-        notes.append("This map was made with a saved model, so its accuracy here was not measured.")
-    simulated = any(record.get("simulated") for record in records)
+    simulated = (record or accuracy)["simulated"]
     return Section("Land cover", "Six classes of ground, from Sentinel-2.", simulated, tiles, panels, notes)
 
 
@@ -59,8 +61,8 @@ def _read_map(url: str) -> tuple[np.ndarray, dict[str, Any], str]:
             shrink = max(max(file.shape) / _LONGEST_SIDE, 1)
             codes = file.read(1, out_shape=tuple(max(round(side / shrink), 1) for side in file.shape))
             west, south, east, north = transform_bounds(file.crs, "EPSG:4326", *file.bounds)
-            extent = f"{file.width:,} × {file.height:,} pixels, {west:.2f}° to {east:.2f}° east, {south:.2f}° to {north:.2f}° north"
-            return codes, record, extent
+            place = f"longitude {west:.2f}° to {east:.2f}°, latitude {south:.2f}° to {north:.2f}°"
+            return codes, record, f"{file.width:,} × {file.height:,} pixels, {place}"
     except RasterioError as error:
         raise UnreadableFileError(f"cannot read {redact(url)}: {error}") from error
 
@@ -78,6 +80,7 @@ def _accuracy_panels(accuracy: dict[str, Any], own: dict[str, Any]) -> list[Pane
     matrix = cell_grid(names, names, shares, [[f"{count:,}" for count in row] for row in confusion], zmax=1)
     for axis, title in (("xaxis", "mapped as"), ("yaxis", "labelled as")):
         matrix["layout"][axis]["title"] = {"text": title}
+    matrix["layout"]["margin"] |= {"l": 100, "b": 50}
     by_class = pa.table(
         {"class": names, "pixels": confusion.sum(axis=1)}
         | {kind: _percent([own[kind][name] for name in names]) for kind in ("producers_accuracy", "users_accuracy")}

@@ -40,7 +40,7 @@ def markers(frame: Frame, latitude: np.ndarray, longitude: np.ndarray, name: str
         "name": name,
         "x": frame.x(longitude).round(4),
         "y": latitude.round(4),
-        "marker": {"color": colour, "size": size, "opacity": 0.85, "line": {"color": "white", "width": 0.7}},
+        "marker": {"color": f"{colour}d9", "size": size, "opacity": 1, "line": {"color": "white", "width": 0.7}},
         "hovertemplate": "%{y}°, %{x}°",
     }
 
@@ -51,8 +51,10 @@ def marker_sizes(amounts: np.ndarray) -> np.ndarray:
     return (scale * (7 + 13 * np.sqrt(amounts / amounts.max(initial=1)))).round(1)
 
 
-def crowd(frame: Frame, latitude: np.ndarray, longitude: np.ndarray, name: str, colour: str) -> Trace:
-    """Any number of hotspots: a marker for each place, with places merged on ever wider cells until few enough."""
+def crowd(
+    frame: Frame, latitude: np.ndarray, longitude: np.ndarray, name: str, colour: str, size: float | None = None
+) -> Trace:
+    """Any number of hotspots, merged on ever wider cells until few enough. Without a `size`, it shows their number."""
     step, counts = 0.01, np.ones(len(latitude))
     while True:
         cell = np.unique(np.round(latitude / step) * 1e6 + np.round(longitude / step), return_inverse=True)[1]
@@ -62,7 +64,7 @@ def crowd(frame: Frame, latitude: np.ndarray, longitude: np.ndarray, name: str, 
         if len(counts) <= _CROWD_MARKERS:
             break
         step *= 2
-    trace = markers(frame, latitude, longitude, name, colour, marker_sizes(counts))
+    trace = markers(frame, latitude, longitude, name, colour, size or marker_sizes(counts))
     return trace | {"text": counts.astype(int), "hovertemplate": "%{text:,} near %{y}°, %{x}°"}
 
 

@@ -18,6 +18,7 @@ from fireproc.store.files import join
 from fireproc.store.tables import read_table
 
 _READ = ["time", "latitude", "longitude", "frp", "label", "source_id", "reason", "event_id"]
+_SMALL = 5  # pixels, so that the fires stand out
 
 
 def section(folder: str) -> Section:
@@ -85,10 +86,12 @@ def _set_aside(hotspots: pa.Table) -> pa.Table:
 def _map(events: pa.Table, labelled: dict[str, pa.Table]) -> Figure:
     places = {label: (rows["latitude"].to_numpy(), rows["longitude"].to_numpy()) for label, rows in labelled.items()}
     frame = Frame.around(*np.concatenate(list(places.values()), axis=1))
-    layers = [crowd(frame, *places[label], label, COLOURS[label]) for label in LABELS[:0:-1] if len(labelled[label])]
+    layers = [
+        crowd(frame, *places[label], label, COLOURS[label], _SMALL) for label in LABELS[:0:-1] if len(labelled[label])
+    ]
     y, x, hotspots = (events[name].to_numpy() for name in ("latitude", "longitude", "hotspots"))
     if len(events) > MOST_MARKERS:
-        layers.append(crowd(frame, y[MOST_MARKERS:], x[MOST_MARKERS:], "weaker fires", "#f2a48c"))
+        layers.append(crowd(frame, y[MOST_MARKERS:], x[MOST_MARKERS:], "weaker fires", "#f2a48c", _SMALL))
         y, x, hotspots = y[:MOST_MARKERS], x[:MOST_MARKERS], hotspots[:MOST_MARKERS]
     fires = markers(frame, y, x, "fire", COLOURS["fire"], marker_sizes(hotspots))
     return map_figure(frame, None, [*layers, fires | {"customdata": np.arange(len(y)), "legendrank": 0}])

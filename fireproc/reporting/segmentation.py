@@ -42,9 +42,7 @@ def section(folder: str) -> Section:
         cards = list(pool.map(partial(_card, folder, classes), best[:GALLERY_PHOTOS].to_pylist()))
 
     counts, edges = np.histogram(photos["score"].to_numpy(), 20, (0, 1))
-    scores = stacked_bars(
-        edges[:-1] + 0.025, {"photos": (counts, NEUTRAL)}, "photos", xaxis={"title": {"text": "score"}}
-    )
+    scores = stacked_bars(edges[:-1] + 0.025, {"photos": (counts, NEUTRAL)}, "photos", xaxis={"range": [0, 1]})
     columns = [
         Column("name", "Photo"),
         Column("score", "Score", 3),
@@ -64,7 +62,7 @@ def section(folder: str) -> Section:
             f"The {len(best):,} highest scores of {len(photos):,}." * (len(best) < len(photos)),
             8,
         ),
-        Panel("figure", "Scores", scores, width=4),
+        Panel("figure", "Scores", scores, "Photos by their score.", 4),
     ]
     if len(failed):
         rows = listing(failed[:MOST_ROWS], Column("name", "Image"), Column("reason", "Why"))
@@ -79,7 +77,7 @@ def section(folder: str) -> Section:
 
 
 def _card(folder: str, classes: list[str], row: dict[str, Any]) -> dict[str, str | None]:
-    caption = " · ".join([f"score {row['score']:.2f}", *(f"{row[name]:.2g}% {name}" for name in classes)])
+    caption = " · ".join([f"score {row['score']:.2f}", *(f"{row[name]:.3g}% {name}" for name in classes)])
     try:
         image = data_url("image/jpeg", _overlay(row["path"], join(folder, row["mask"])))
     except (FireprocError, OSError):

@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import numpy as np
@@ -8,7 +9,7 @@ from PIL import Image
 
 import fireproc
 from fireproc.errors import InputError
-from fireproc.reporting import maps, registry, screening
+from fireproc.reporting import landcover, maps, registry, screening
 from fireproc.reporting.basemap import Frame
 from tests.browser import shown_section
 from tests.report.conftest import AWKWARD_NAMES, firms_rows
@@ -117,6 +118,26 @@ def test_every_kind_of_folder_in_one_page(study, simulated, opened, tmp_path):
         assert "1 unreadable image" in texts["Segmentation"] and "has gone or changed" in texts["Segmentation"]
         assert page.locator("figcaption b").all_inner_texts() == ["large.png", "small <b>火.png", "gone.png"]
         assert page.locator("main img").evaluate_all("images => images.map(one => one.naturalWidth > 0)") == [True] * 3
+
+
+def test_a_map_is_shown_only_with_its_own_models_accuracy(simulated, tmp_path):
+    images, labels = simulated / "sentinel2/images", simulated / "sentinel2/labels.geojson"
+    fireproc.classify(images=images, labels=labels, label_column="class", bands="B04,B08,B11", out="other", workers=0)
+    codes = fireproc.classify(images=images, labels=labels, label_column="class", out="cover", workers=0).to_numpy()
+    section = landcover.section(str(tmp_path / "cover"))
+    assert panel(section, "Share of each class")["data"][0]["x"][0] == pytest.approx(
+        (codes == 1).sum() / (codes > 0).sum()
+    )
+    confusion = json.loads((tmp_path / "cover/accuracy.json").read_text())["classifiers"].popitem()[1][
+        "confusion_matrix"
+    ]
+    assert panel(section, "Confusion matrix")["data"][0]["text"] == [
+        [f"{count:,}" for count in row] for row in confusion
+    ]
+
+    fireproc.classify(images=images, model="other/model.safetensors", out="cover", workers=0)
+    section = landcover.section(str(tmp_path / "cover"))
+    assert [one.title for one in section.panels] == ["Map", "Share of each class"] and "not known" in section.notes[0]
 
 
 def test_a_day_without_hotspots(study, opened, tmp_path):

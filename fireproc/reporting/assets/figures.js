@@ -14,11 +14,12 @@ function swatch(name, colour) {
 }
 
 function plot(host, data, layout) {
-  const axis = { automargin: true, gridcolor: "#edf0f4", linecolor: "#c9d1db", tickcolor: "#c9d1db", zeroline: false };
+  const axis = { gridcolor: "#edf0f4", linecolor: "#c9d1db", tickcolor: "#c9d1db", zeroline: false, ticklabelstandoff: 3 };
   const template = {
     layout: {
       font: { family: getComputedStyle(document.body).fontFamily, size: 12, color: "#3c4856" },
-      margin: { l: 8, r: 8, t: 8, b: 8 },
+      // Fixed, as fitting the margins would draw each figure two or three times.
+      margin: { l: 56, r: 8, t: 30, b: 26, autoexpand: false },
       legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom", itemsizing: "constant", traceorder: "normal" },
       xaxis: axis,
       yaxis: axis,

@@ -65,7 +65,7 @@ function drawCalendar(host, dates, colour, first, last) {
   };
   return plot(host, [ticks], {
     height: 36 + 22 * (last - first + 1),
-    margin: { l: 52, t: 2 },
+    margin: { t: 2 },
     xaxis: { range: ["1999-12-31", "2001-01-01"], dtick: "M1", tickformat: "%b", ticklabelmode: "period", fixedrange: true },
     yaxis: { range: [last + 0.5, first - 0.5], dtick: 1, tickformat: "d", fixedrange: true },
   });
@@ -82,7 +82,7 @@ function drawPower(host, dates, megawatts, colour, first, last) {
   };
   return plot(host, [points], {
     height: 160,
-    margin: { l: 52, t: 2 },
+    margin: { t: 2 },
     xaxis: { type: "date", range: [`${first}-01-01`, `${last + 1}-01-01`] },
     yaxis: { title: { text: "MW" }, rangemode: "tozero" },
   });

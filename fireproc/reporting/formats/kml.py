@@ -12,19 +12,7 @@ from fireproc.reporting.colours import COLOURS
 from fireproc.reporting.formats.plain import BATCH_ROWS, times_as_text, without_shapes
 
 _NAME_COLUMNS = ("label", "source_id", "event_id", "path")
-_BALLOON_COLUMNS = (
-    "time",
-    "start",
-    "end",
-    "kind",
-    "days",
-    "hotspots",
-    "frp",
-    "peak_frp",
-    "score",
-    "reason",
-    "simulated",
-)
+_BALLOON_COLUMNS = ("time", "start", "end", "kind", "hotspots", "frp", "peak_frp", "score", "reason", "simulated")
 _ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "\r": "&#13;"}
 _NOT_IN_XML = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x{fffe}\x{ffff}]"
 
@@ -51,8 +39,9 @@ def _type(kind: pa.DataType) -> str:
 def _style(label: str, colour: str) -> str:
     bgr = bytes.fromhex(colour[1:])[::-1].hex()
     return (
-        f'<Style id="{label}"><IconStyle><color>ff{bgr}</color></IconStyle><LineStyle><color>ff{bgr}</color></LineStyle>'
-        f"<PolyStyle><color>66{bgr}</color></PolyStyle><BalloonStyle><text>$[description]</text></BalloonStyle></Style>\n"
+        f'<Style id="{label}"><IconStyle><color>ff{bgr}</color></IconStyle>'
+        f"<LineStyle><color>ff{bgr}</color></LineStyle><PolyStyle><color>66{bgr}</color></PolyStyle>"
+        "<BalloonStyle><text>$[description]</text></BalloonStyle></Style>\n"
     )
 
 
@@ -106,8 +95,8 @@ def _polygons(shape: shapely.Geometry) -> str:
         places = " ".join(f"{x},{y}" for x, y in shapely.get_coordinates(ring).tolist())
         return f"<{side}BoundaryIs><LinearRing><coordinates>{places}</coordinates></LinearRing></{side}BoundaryIs>"
 
-    polygons = (
-        f"<Polygon>{boundary('outer', part.exterior)}{''.join(boundary('inner', hole) for hole in part.interiors)}</Polygon>"
-        for part in shapely.get_parts(shape)
-    )
-    return f"<MultiGeometry>{''.join(polygons)}</MultiGeometry>"
+    def polygon(part: shapely.Polygon) -> str:
+        holes = "".join(boundary("inner", hole) for hole in part.interiors)
+        return f"<Polygon>{boundary('outer', part.exterior)}{holes}</Polygon>"
+
+    return f"<MultiGeometry>{''.join(map(polygon, shapely.get_parts(shape)))}</MultiGeometry>"
