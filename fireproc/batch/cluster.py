@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 import dask
 from dask.system import CPU_COUNT
@@ -28,6 +28,11 @@ _LOCAL_SETTINGS = {
 }
 
 
+class _OwnClient(Client):
+    def __del__(self) -> None:
+        """Dask's own would hold up Python's exit for a minute if Ctrl-C came while the scheduler was away."""
+
+
 def briefly(action: Callable[[], object]) -> None:
     """Do a farewell that must not hold up Ctrl-C when the other side is gone."""
 
@@ -45,21 +50,24 @@ def local_client(execution: Execution, batches: int) -> Iterator[Client]:
     """A cluster on 127.0.0.1. Its threads only watch over sandboxes, so it needs no processes of its own."""
     fitting = max(1, min(CPU_COUNT, int(MEMORY_LIMIT / MEMORY_PER_WORKER)))
     size = min(execution.workers or execution.gpus or fitting, execution.gpus or batches, batches)
-    with dask.config.set(_LOCAL_SETTINGS):
-        cluster = LocalCluster(
-            n_workers=1,
-            threads_per_worker=size,
-            processes=False,
-            host="127.0.0.1",
-            protocol="tls" if Security().require_encryption else "tcp",
-            dashboard_address="127.0.0.1:0",
-            scheduler_kwargs={"dashboard": False},
-            memory_limit=0,
-            resources={"GPU": execution.gpus},
-            silence_logs=logging.ERROR,
-        )
-    with cluster, Client(cluster, set_as_default=False) as client:
-        yield client
+    with ExitStack() as stack:
+        # Dask's own `silence_logs` does not hold where the program has set up logging.
+        chatter = logging.getLogger("distributed")
+        stack.callback(chatter.setLevel, chatter.level)
+        chatter.setLevel(logging.ERROR)
+        with dask.config.set(_LOCAL_SETTINGS):
+            cluster = LocalCluster(
+                n_workers=1,
+                threads_per_worker=size,
+                processes=False,
+                host="127.0.0.1",
+                protocol="tls" if Security().require_encryption else "tcp",
+                dashboard_address="127.0.0.1:0",
+                scheduler_kwargs={"dashboard": False},
+                memory_limit=0,
+                resources={"GPU": execution.gpus},
+            )
+        yield stack.enter_context(Client(stack.enter_context(cluster), set_as_default=False))
 
 
 @contextmanager
@@ -82,7 +90,7 @@ def remote_client(scheduler: str | Client, again: bool) -> Iterator[Client]:
 def _connect(address: str, deadline: float) -> Client:
     while True:
         try:
-            return Client(address, set_as_default=False)
+            return _OwnClient(address, set_as_default=False)
         except (ValueError, TypeError) as error:
             raise InputError(
                 f"cannot use the scheduler {redact(address)} ({error}): give it as tcp://HOST:PORT, "

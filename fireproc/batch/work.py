@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
-Item = TypeVar("Item")
+Item = TypeVar("Item", contravariant=True)
 Result = TypeVar("Result")
 
 

@@ -13,7 +13,10 @@ from fireproc.errors import FireprocError
 
 def run_job(name: str, *arguments: Any, **flags: Any) -> None:
     """Call `fireproc.<name>` with the flags that were given, so that the catalog can fill in the others."""
-    logging.basicConfig(format="%(levelname)s: %(message)s")
+    warnings = logging.StreamHandler()
+    # Dask logs a traceback for each fault that the job rides out, or reports itself in one line.
+    warnings.addFilter(lambda record: not record.name.startswith("distributed"))
+    logging.basicConfig(format="%(levelname)s: %(message)s", handlers=[warnings])
     summary = logging.getLogger("fireproc.summary")
     summary.setLevel(logging.INFO)
     summary.propagate = False

@@ -71,7 +71,7 @@ def raise_storage_fault(error: BaseException, url: str) -> None:
     if isinstance(error, StorageError | MemoryError):
         raise error
     if isinstance(error, OSError) and error.errno in _STORAGE_FAULTS:
-        raise StorageError(f"cannot read {redact(url)}: {os.strerror(error.errno)}") from error
+        raise StorageError(f"cannot read {redact(url)}: {error.strerror}") from error
 
 
 def exists(url: str) -> bool:
@@ -123,6 +123,10 @@ def writing(url: str, durable: bool = True) -> Iterator[Path]:
             yield scratch
     except OSError as error:
         raise StorageError(f"cannot write {url}: {error.strerror or error}") from error
+    except RuntimeError as error:
+        if str(error).startswith("NetCDF: HDF error"):  # all that netCDF says of a failed write
+            raise StorageError(f"cannot write {url}: is the disk full?") from error
+        raise
 
 
 def check_writable(url: str) -> None:

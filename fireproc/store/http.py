@@ -17,10 +17,10 @@ _PARTIAL, _PAST_THE_END = 206, 416
 
 
 class StrictHTTP(HTTPFileSystem):
-    def __init__(self, **options: Any) -> None:
-        super().__init__(**options)
+    def __init__(self, client_kwargs: dict[str, Any] | None = None, **options: Any) -> None:
         # aiohttp's own limit is on the whole transfer, which a large file may rightly pass.
-        self.client_kwargs = {"timeout": aiohttp.ClientTimeout(sock_connect=30, sock_read=30), **self.client_kwargs}
+        timeout = aiohttp.ClientTimeout(sock_connect=30, sock_read=30)
+        super().__init__(client_kwargs={"timeout": timeout, **(client_kwargs or {})}, **options)
 
     def encode_url(self, url: str) -> yarl.URL:
         return yarl.URL(url, encoded="?" in url)  # quoting a signed URL again would break its signature

@@ -42,9 +42,9 @@ def test_a_signal_stops_even_a_hung_job_and_says_how_to_go_on(case, number, tmp_
         job.send_signal(number)
         assert job.wait(30) == 1
         assert not any(member.is_running() for member in family)
-    assert job.log.read_text().endswith("run the same command again to go on.\n")
-    assert "Traceback" not in job.log.read_text()
-    assert not list(tmp_path.glob("out/*.*[!k]"))  # only the lock and the parts
+    said = [line for line in job.log.read_text().splitlines() if line and "%|" not in line]
+    assert said == ["Stopped. Finished work is kept: run the same command again to go on."]
+    assert {path.name for path in tmp_path.glob("out/*")} <= {lock.NAME, "parts"}
 
 
 def test_a_full_disk_keeps_the_good_registry(case, monkeypatch):

@@ -1,6 +1,8 @@
 import errno
 import glob
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -49,6 +51,18 @@ def test_an_interrupted_write_leaves_the_old_file_alone():
         scratch.write_bytes(b"half")
         raise KeyboardInterrupt
     assert [path.read_bytes() for path in Path().iterdir()] == [b"old"]
+
+
+def test_netcdf_out_of_room_gets_one_line():
+    script = (
+        "import resource, netCDF4, numpy; from fireproc.store.files import resolve, writing\n"
+        "resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))\n"
+        "with writing(resolve('a.nc')) as scratch, netCDF4.Dataset(scratch, 'w') as file:\n"
+        "    file.createVariable('x', 'f8', file.createDimension('x', 10**5))[:] = numpy.ones(10**5)"
+    )
+    done = subprocess.run([sys.executable, "-B", "-c", script], capture_output=True, text=True)
+    assert "StorageError: cannot write" in done.stderr
+    assert not list(Path().iterdir())
 
 
 def test_a_stale_mount_is_no_fault_of_the_file():
