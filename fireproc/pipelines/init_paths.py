@@ -14,7 +14,7 @@ def few_paths(
     everything: Sequence[FileEntry],
     is_read: Callable[[str], bool],
     home: str,
-    named: Sequence[str],
+    named: set[str],
 ) -> list[str]:
     """Folders where they will do, so that files added later are found too; else globs; else the files themselves.
 

@@ -38,12 +38,12 @@ _SAMPLE = 40
 _TRIES = 3
 _LABEL_ROWS = 1000
 _SOLID_SHARE = 0.1
-"""Of its hull, that a region fills. Even a chain of islands such as Japan fills more."""
+"""Of its hull, that a region fills."""
 
 
 @dataclass
 class Survey:
-    named: list[str]
+    named: set[str]
     """The URLs that the user gave."""
     tables: TableOptions
     entries: list[FileEntry] = field(default_factory=list)
@@ -65,7 +65,8 @@ class Survey:
         return not is_output and name not in ("site-packages", "node_modules")
 
     def sort_folder(self, entries: list[FileEntry]) -> None:
-        if any(entry.name == "run.json" for entry in entries):  # exports and pictures here are results, not input
+        if _folder(entries[0]) not in self.named and any(entry.name == "run.json" for entry in entries):
+            # Exports and pictures in an output folder are results, not input.
             entries = [entry for entry in entries if entry.name.endswith((".parquet", ".tif"))]
         rasters = [entry for entry in entries if entry.name.lower().endswith(RASTER_SUFFIXES)]
         among_sentinel2 = _holds_sentinel2([entry for entry in rasters if is_image_file(entry.name)][:_SAMPLE])
@@ -106,7 +107,7 @@ class Survey:
         return None
 
     def _layer_kind(self, url: str) -> str | None:
-        """Labels have a column of class names, and a region has polygons. Other layers may be hotspots."""
+        """Labels have a column of class names, and a region has polygons. Other layers are tried as hotspots."""
         import geopandas
 
         try:
@@ -114,12 +115,15 @@ class Survey:
                 layer = geopandas.read_file(path, layer=0, rows=_LABEL_ROWS)
         except (OSError, RuntimeError, ValueError) as error:
             raise InputError(str(error)) from error
+        has_polygons = "geometry" in layer and shapely.area(layer["geometry"].to_numpy()).any()
+        if not has_polygons and self.tables.is_header(["latitude", "longitude", *layer.columns]):
+            return None  # points with times, which may well name the ground that burned
         for column in layer.select_dtypes(["object", "string"]):
             names = {plain(name) for name in layer[column].dropna()}
             if len(names & KNOWN_NAMES.keys()) > 1:
                 self.label_columns[url] = column
                 return "labels"
-        if "geometry" in layer and shapely.area(layer["geometry"].to_numpy()).any():
+        if has_polygons:
             Region.from_file(url)
             return "region"
         return None
@@ -140,8 +144,8 @@ class Survey:
 
 
 def survey(paths: Sequence[Location], tables: TableOptions) -> Survey:
-    found = Survey(as_urls(paths), tables)
-    found.entries = list_files([url for url in found.named if found.enter(url)], enter=found.enter)
+    found = Survey(set(as_urls(paths)), tables)
+    found.entries = list_files([url for url in sorted(found.named) if found.enter(url)], enter=found.enter)
     for _, entries in groupby(sorted(found.entries, key=_folder), _folder):
         found.sort_folder(list(entries))
     return found

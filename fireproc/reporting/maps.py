@@ -55,7 +55,8 @@ def crowd(
     frame: Frame, latitude: np.ndarray, longitude: np.ndarray, name: str, colour: str, size: float | None = None
 ) -> Trace:
     """Any number of hotspots, merged on ever wider cells until few enough. Without a `size`, it shows their number."""
-    step, counts = 0.01, np.ones(len(latitude))
+    step = 0.01
+    counts: np.ndarray = np.ones(len(latitude))
     while True:
         cell = np.unique(np.round(latitude / step) * 1e6 + np.round(longitude / step), return_inverse=True)[1]
         totals = np.bincount(cell, counts)

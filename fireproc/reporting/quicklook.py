@@ -12,6 +12,7 @@ from matplotlib.patches import Patch
 from matplotlib.patheffects import withStroke
 from matplotlib.ticker import MaxNLocator
 
+from fireproc.grid import wrap_longitude
 from fireproc.reporting.basemap import outline_rings
 from fireproc.reporting.colours import COLOURS
 from fireproc.scenes.raster import Raster
@@ -76,7 +77,7 @@ def draw_look(look: Look, title: str, subtitle: str, record: str) -> bytes:
         if number in state
     ]
     verdict.legend(
-        handles=[marks, *key],
+        handles=[marks, *key] if len(row) else key,
         loc="upper center",
         bbox_to_anchor=(0.5, 0),
         ncols=6,
@@ -88,7 +89,7 @@ def draw_look(look: Look, title: str, subtitle: str, record: str) -> bytes:
 
     for axes in (heat, verdict):
         _draw_graticule(axes, raster)
-        for ring in outline_rings(look.outline):
+        for ring in outline_rings(shapely.segmentize(look.outline, 0.1)):  # a box's sides curve in the view
             axes.plot(*raster.index(ring[:, 1], ring[:, 0])[::-1], color="#1d2733", linewidth=1)
         axes.set(xticks=[], yticks=[], xlim=extent[:2], ylim=extent[2:])
     png = io.BytesIO()
@@ -102,7 +103,7 @@ def _draw_graticule(axes: Axes, raster: Raster) -> None:
     for degrees, sides in ((latitude, "NS"), (longitude, "EW")):
         levels = MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(np.nanmin(degrees), np.nanmax(degrees))
         lines = axes.contour(columns, rows, degrees, levels, colors="#2f5d9e", linewidths=0.4, linestyles="solid")
-        wrapped = (levels + 180) % 360 - 180
-        names = {level: f"{abs(one):.4g}°{sides[int(one < 0)]}" for level, one in zip(levels, wrapped, strict=True)}
+        wrapped = wrap_longitude(np.array(levels))
+        names = {level: f"{abs(one):g}°{sides[int(one < 0)]}" for level, one in zip(levels, wrapped, strict=True)}
         for label in axes.clabel(lines, fmt=names, fontsize=8):
             label.set_path_effects([withStroke(linewidth=2, foreground="white")])

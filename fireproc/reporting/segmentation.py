@@ -69,7 +69,7 @@ def section(folder: str) -> Section:
         panels.append(Panel("listing", "Images that could not be read", rows))
     tiles = [
         Tile("photos", len(photos)),
-        *(Tile(f"with {name}", np.count_nonzero(photos[name].to_numpy()), _CSS_COLOURS[name]) for name in classes),
+        *(Tile(f"with {name}", int(np.count_nonzero(photos[name].to_numpy())), _CSS_COLOURS[name]) for name in classes),
         Tile("unreadable", len(failed)),
     ]
     lead = f"Photos searched for {' and '.join(classes or CLASSES)} by the {record['parameters']['method']} method."
@@ -96,7 +96,7 @@ def _overlay(photo_url: str, mask_url: str) -> bytes:
     # A flame of a few pixels must still show, so a reduced pixel has every class of those that it covers.
     small = np.zeros(size[::-1], np.uint8)
     for bit in CLASSES.values():
-        small[cv2.resize(cv2.compare(mask & bit, 0, cv2.CMP_GT), size, interpolation=cv2.INTER_AREA) > 0] |= bit
+        small[cv2.resize((mask & bit).astype(bool) * np.uint8(255), size, interpolation=cv2.INTER_AREA) > 0] |= bit
     rgb = cv2.resize(rgb, size, interpolation=cv2.INTER_AREA)
     rgb[(cv2.dilate(small, np.ones((3, 3))) > 0) & (small == 0)] = 255  # without an outline, red on flame hardly shows
     return encode_overlay(rgb, small)

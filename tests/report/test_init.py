@@ -94,6 +94,13 @@ def test_a_doubtful_outline_is_not_made_the_region(study, simulated, shapes, dat
     assert "region" not in catalog() and '# region = "shapes.gpkg"' in Path("fireproc.toml").read_text()
 
 
+def test_hotspots_that_name_their_ground_are_not_taken_for_labels():
+    columns = {"time": ["2023-03-14T08:00Z"] * 2, "地类": ["林地", "耕地"]}
+    geopandas.GeoDataFrame(columns, geometry=shapely.points([(112, 27), (113, 28)]), crs=4326).to_file("火点.gpkg")
+    fireproc.init()
+    assert catalog()["mine"]["hotspots"] == "火点.gpkg"
+
+
 def test_a_catalog_is_never_overwritten(study):
     Path("fireproc.toml").write_text("# mine")
     with pytest.raises(InputError, match="exists"):

@@ -14,7 +14,13 @@ function swatch(name, colour) {
 }
 
 function plot(host, data, layout) {
-  const axis = { gridcolor: "#edf0f4", linecolor: "#c9d1db", tickcolor: "#c9d1db", zeroline: false, ticklabelstandoff: 3 };
+  const axis = {
+    gridcolor: "#edf0f4",
+    linecolor: "#c9d1db",
+    tickcolor: "#c9d1db",
+    zeroline: false,
+    ticklabelstandoff: 3,
+  };
   const template = {
     layout: {
       font: { family: getComputedStyle(document.body).fontFamily, size: 12, color: "#3c4856" },
@@ -27,7 +33,9 @@ function plot(host, data, layout) {
   };
   const isMap = layout.meta === "map";
   // Naming the buttons leaves out the one that would upload the figure.
-  const modeBarButtons = [isMap ? ["zoom2d", "pan2d", "zoomIn2d", "zoomOut2d", "resetScale2d", "toImage"] : ["toImage"]];
+  const modeBarButtons = [
+    isMap ? ["zoom2d", "pan2d", "zoomIn2d", "zoomOut2d", "resetScale2d", "toImage"] : ["toImage"],
+  ];
   return Plotly.react(host, data, { template, ...layout }, { responsive: true, displaylogo: false, modeBarButtons });
 }
 
@@ -36,7 +44,10 @@ async function drawFigure(host, { data, layout }, section) {
   // A marker's customdata is its row in the section's listing.
   const places = new Map(data.flatMap((one) => (one.customdata ?? []).map((row, at) => [row, [one.x[at], one.y[at]]])));
   if (!places.size) return;
-  host.on("plotly_click", ({ points }) => points[0].customdata !== undefined && section.pick(points[0].customdata, true));
+  host.on(
+    "plotly_click",
+    ({ points }) => points[0].customdata !== undefined && section.pick(points[0].customdata, true),
+  );
   section.onPick((row) => {
     if (!places.has(row)) return Plotly.relayout(host, { shapes: [] });
     const [xanchor, yanchor] = places.get(row);

@@ -58,7 +58,12 @@ function drawListing(host, { columns, picks }, section) {
 
   function refilter() {
     const wanted = filter.value.trim().toLowerCase();
-    const holds = (row) => columns.some(({ values }) => String(values[row] ?? "").toLowerCase().includes(wanted));
+    const holds = (row) =>
+      columns.some(({ values }) =>
+        String(values[row] ?? "")
+          .toLowerCase()
+          .includes(wanted),
+      );
     shown = wanted ? order.filter(holds) : order;
     showFrom(0);
   }
@@ -80,7 +85,11 @@ function drawListing(host, { columns, picks }, section) {
   on.onclick = () => showFrom(first + PAGE_ROWS);
   showFrom(0);
   if (!picks) return;
-  section.cell = (name, row) => cellText(columns.find((column) => column.name === name), row);
+  section.cell = (name, row) =>
+    cellText(
+      columns.find((column) => column.name === name),
+      row,
+    );
   section.onPick((row) => {
     picked = row;
     const place = shown.indexOf(row);

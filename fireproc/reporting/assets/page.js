@@ -1,7 +1,13 @@
 // Unpacks the data, and draws each section when its tab is first opened.
 "use strict";
 
-const DRAW = { figure: drawFigure, listing: drawListing, source: drawSource, picture: drawPicture, gallery: drawGallery };
+const DRAW = {
+  figure: drawFigure,
+  listing: drawListing,
+  source: drawSource,
+  picture: drawPicture,
+  gallery: drawGallery,
+};
 
 async function unpack(text) {
   const binary = atob(text);

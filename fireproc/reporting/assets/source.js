@@ -8,7 +8,14 @@ function drawSource(host, sources, section) {
   let day = 0;
   const days = sources.day_steps.map((step) => (day += step));
   const [about, calendar, power] = ["about", "calendar", "power"].map((name) => element("div", { class: name }));
-  const charts = element("div", {}, element("h4", {}, "Days seen"), calendar, element("h4", {}, "Power on those days"), power);
+  const charts = element(
+    "div",
+    {},
+    element("h4", {}, "Days seen"),
+    calendar,
+    element("h4", {}, "Power on those days"),
+    power,
+  );
   host.append(about, charts);
   about.append("No source was found.");
   charts.hidden = true;
@@ -22,7 +29,10 @@ function drawSource(host, sources, section) {
     charts.hidden = !dates.length;
     if (byHand) host.parentElement.scrollIntoView({ block: "nearest", behavior: "smooth" });
     if (!dates.length) return null;
-    const [first, last] = [Math.min(sources.years[0], parseInt(dates[0])), Math.max(sources.years[1], parseInt(dates.at(-1)))];
+    const [first, last] = [
+      Math.min(sources.years[0], parseInt(dates[0])),
+      Math.max(sources.years[1], parseInt(dates.at(-1))),
+    ];
     return Promise.all([
       drawCalendar(calendar, dates, colour, first, last),
       drawPower(power, dates, megawatts, colour, first, last),
@@ -66,7 +76,13 @@ function drawCalendar(host, dates, colour, first, last) {
   return plot(host, [ticks], {
     height: 36 + 22 * (last - first + 1),
     margin: { t: 2 },
-    xaxis: { range: ["1999-12-31", "2001-01-01"], dtick: "M1", tickformat: "%b", ticklabelmode: "period", fixedrange: true },
+    xaxis: {
+      range: ["1999-12-31", "2001-01-01"],
+      dtick: "M1",
+      tickformat: "%b",
+      ticklabelmode: "period",
+      fixedrange: true,
+    },
     yaxis: { range: [last + 0.5, first - 0.5], dtick: 1, tickformat: "d", fixedrange: true },
   });
 }
