@@ -1,6 +1,8 @@
 """Arrow tables as Parquet and GeoParquet 1.1 files."""
 
 import json
+from collections.abc import Iterator
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -56,24 +58,31 @@ def without_geometry(table: pa.Table) -> pa.Table:
     return table.drop_columns({"geometry", "bbox"} & set(table.column_names)).replace_schema_metadata()
 
 
-def write_table(table: pa.Table, url: str, kind: str, parameters: Any = None, **facts: Any) -> None:
-    """Write all of the table or nothing. One from `with_points` or `with_geometry` becomes GeoParquet."""
+def write_table(
+    table: pa.Table | Iterator[pa.Table], url: str, kind: str, parameters: Any = None, **facts: Any
+) -> None:
+    """Write all of the table or nothing. One from `with_points` or `with_geometry` becomes GeoParquet.
+
+    A table too large to hold may come as an iterator of one or more pieces.
+    """
     with writing(url) as scratch:
-        _write(table, scratch, provenance(kind, parameters, **facts))
+        _write(iter([table]) if isinstance(table, pa.Table) else table, scratch, provenance(kind, parameters, **facts))
 
 
 def encode_table(table: pa.Table, kind: str, parameters: Any = None, **facts: Any) -> bytes:
     """The bytes that `write_table` would write."""
     sink = pa.BufferOutputStream()
-    _write(table, sink, provenance(kind, parameters, **facts))
+    _write(iter([table]), sink, provenance(kind, parameters, **facts))
     return sink.getvalue().to_pybytes()
 
 
-def _write(table: pa.Table, sink: Any, record: bytes) -> None:
-    metadata = {**(table.schema.metadata or {}), b"fireproc": record}
-    text_columns = [field.name for field in table.schema if pa.types.is_string(field.type)]
-    table = table.replace_schema_metadata(metadata)
-    pq.write_table(table, sink, compression="zstd", use_dictionary=text_columns, write_page_checksum=True)
+def _write(pieces: Iterator[pa.Table], sink: Any, record: bytes) -> None:
+    first = next(pieces)
+    schema = first.schema.with_metadata({**(first.schema.metadata or {}), b"fireproc": record})
+    text = [field.name for field in schema if pa.types.is_string(field.type)]
+    with pq.ParquetWriter(sink, schema, compression="zstd", use_dictionary=text, write_page_checksum=True) as writer:
+        for piece in chain([first], pieces):
+            writer.write_table(piece)
 
 
 def read_table(url: str, kind: str | None = None, columns: list[str] | None = None) -> tuple[pa.Table, dict[str, Any]]:
