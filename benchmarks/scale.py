@@ -65,9 +65,10 @@ def link_days(scenes: dict[str, list[Path]], folder: Path, days: range, slots: l
 
 
 def row(name: str, scenes: int, cost: Cost, out: Path | None = None) -> dict[str, object]:
-    opened = json.loads((out / "run.json").read_text())["counts"]["scenes"]["new"] if out else 0
+    counts = json.loads((out / "run.json").read_text())["counts"] if out else {}
+    found = {"opened": f"{counts['scenes']['new']:,}", "hotspots": f"{counts['hotspots']:,}"} if out else {}
     figures = {"wall s": cost.wall, "CPU s": cost.cpu, "largest process MB": cost.peak_mb, "all MB": cost.total_peak_mb}
-    return {"run": name, "scenes": f"{scenes:,}", "opened": f"{opened:,}", **figures}
+    return {"run": name, "scenes": f"{scenes:,}", **figures, **found}
 
 
 def task_milliseconds(folder: Path, count: int = 2000) -> float:
@@ -89,16 +90,17 @@ def main() -> None:
         cost = job_cost("detect", "--scenes", folder / "dense", "--bbox", *HUNAN, "--out", folder / "none", "--dry-run")
         rows = [row("detect --dry-run, every 10 minutes", count, cost)]
 
-        def mine(name: str, days: range, out: Path) -> None:
+        def run(job: str, name: str, days: range, out: Path) -> None:
             link_days(scenes, folder / "paper", days, PAPER_SLOTS)
-            cost = job_cost("mine", "--scenes", folder / "paper", *PAPER_FLAGS, "--workers", 2, "--out", out)
-            rows.append(row(name, days.stop * len(PAPER_SLOTS), cost, out))
+            cost = job_cost(job, "--scenes", folder / "paper", *PAPER_FLAGS, "--workers", 2, "--out", out)
+            rows.append(row(f"{job}, {name}", days.stop * len(PAPER_SLOTS), cost, out))
 
-        mine("mine, a tenth", range(DAYS // 10), folder / "tenth")
-        mine("mine, five years", range(DAYS // 10, DAYS), folder / "whole")
-        mine("again, with one more day", range(DAYS, DAYS + 1), folder / "whole")
+        for name, days in (("a tenth", range(DAYS // 10)), ("five years", range(DAYS // 10, DAYS))):
+            run("detect", name, days, folder / name)
+            run("mine", "after that", range(days.stop, days.stop), folder / name)
+        run("mine", "with one more day", range(DAYS, DAYS + 1), folder / "five years")
         print_table("Scale (simulated scenes of the Hunan box, 2 workers)", rows)
-        parts = [part.stat().st_size for part in (folder / "whole/parts/detect").iterdir()]
+        parts = [part.stat().st_size for part in (folder / "five years/parts/detect").iterdir()]
         costs = {"CPU ms a task": task_milliseconds(folder / "tasks"), "kB a day's part": sum(parts) / len(parts) / 1e3}
         print_table("Cost of a task", [costs])
 
