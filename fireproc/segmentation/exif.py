@@ -35,7 +35,8 @@ def read_capture(image: Image.Image) -> Capture:
     local_time = None
     with suppress(*_SPOILT):
         local_time = _moment(written)
-    return Capture(local_time, _utc_time(local_time, shot, gps), *_place(gps), orientation)
+    latitude, longitude = _place(gps)
+    return Capture(local_time, _utc_time(local_time, shot, gps), latitude, longitude, orientation)
 
 
 def upright(pixels: np.ndarray, orientation: int) -> np.ndarray:

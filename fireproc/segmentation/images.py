@@ -50,7 +50,8 @@ def read_photo(path: str | os.PathLike[str]) -> Photo:
                 if not _needs_gdal(image, head):
                     # Pillow turns a TIFF upright as it loads, and then drops the tag.
                     rgb, capture = _as_rgb(image), read_capture(image)
-                    return Photo(upright(rgb, capture.orientation), capture)
+                    if not _may_end_early(image, rgb):
+                        return Photo(upright(rgb, capture.orientation), capture)
                 capture = read_capture(image)
         except UnknownFormatError:
             if not head.startswith(_TIFF_MARKS):
@@ -98,6 +99,11 @@ def _needs_gdal(image: Image.Image, head: bytes) -> bool:
         return head[_PNG_DEPTH_AT] > 8
     tags = getattr(image, "tag_v2", {})
     return bool(_GEOTIFF_TAGS & set(tags)) or max(tags.get(_BITS_TAG, [8])) > 8 or tags.get(_SAMPLES_TAG, 1) > 4
+
+
+def _may_end_early(image: Image.Image, rgb: np.ndarray) -> bool:
+    """A JPEG that a camera closed too soon is filled out with mid-grey, of which only GDAL tells."""
+    return image.format == "JPEG" and image.mode != "CMYK" and bool((rgb[-1, -8:] == 128).all())
 
 
 def _as_rgb(image: Image.Image) -> np.ndarray:

@@ -35,7 +35,7 @@ def read_raster(path: Path, check_size: Callable[[int, int], None]) -> tuple[np.
         with (
             warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning),
             # Otherwise GDAL lists the folder, which may hold a million files, at each image.
-            rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN="TRUE"),
+            rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN="TRUE", GDAL_ERROR_ON_LIBJPEG_WARNING="TRUE"),
             rasterio.open(path) as raster,
         ):
             check_size(raster.width, raster.height)

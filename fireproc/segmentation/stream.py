@@ -55,11 +55,11 @@ class Feeder:
         yield window
 
     def _segment_window(self, window: list[tuple[T, np.ndarray | None]]) -> tuple[list, list[Segmentation | None]]:
-        by_size = defaultdict(dict)
+        by_size: dict[tuple[int, ...], dict[int, np.ndarray]] = defaultdict(dict)
         for index, (_, rgb) in enumerate(window):
             if rgb is not None:
                 by_size[rgb.shape][index] = rgb
-        results = {}
+        results: dict[int, Segmentation] = {}
         for images in by_size.values():
             results.update(zip(images, self._segment_alike(list(images.values())), strict=True))
         return window, [results.get(index) for index in range(len(window))]

@@ -94,6 +94,13 @@ def _check_size(labelled: tuple[int, ...], size: Size) -> None:
         raise ValueError(f"it is for an image of {labelled[1]}×{labelled[0]}, not {size[1]}×{size[0]}")
 
 
+def _coordinates(values: Any, size: Size) -> list[Any]:
+    numbers = np.array(values, float)
+    if not (np.abs(numbers) <= 10 * max(size)).all():
+        raise ValueError("a point is not a number, or lies far outside the image")
+    return numbers.tolist()
+
+
 def _class_bits(classes: ClassMeanings) -> ClassBit:
     if not isinstance(classes, Mapping):
         classes = dict(pair.rpartition("=")[::2] for pair in ([classes] if isinstance(classes, str) else classes))
@@ -126,23 +133,23 @@ def _from_json(entry: FileEntry, class_bit: ClassBit) -> Iterator[Annotation]:
             if bit := class_bit(names[item["category_id"]]):
                 objects[item["image_id"]].append((bit, item.get("segmentation")))
         for image in document["images"]:
-            draw = partial(_draw_coco, (image["height"], image["width"]), objects[image["id"]])
+            draw = partial(_draw_coco, (int(image["height"]), int(image["width"])), objects[image["id"]])
             yield Annotation(image["file_name"].replace("\\", "/"), entry.url, draw)
 
 
 def _draw_labelme(url: str, class_bit: ClassBit, size: Size) -> np.ndarray:
     document = json.loads(read_bytes(url))
-    _check_size((document.get("imageHeight") or size[0], document.get("imageWidth") or size[1]), size)
+    _check_size((int(document.get("imageHeight") or size[0]), int(document.get("imageWidth") or size[1])), size)
     layers = {bit: Image.new("L", size[::-1]) for bit in CLASSES.values()}
     for shape in document["shapes"]:
         if bit := class_bit(shape["label"]):
-            _draw_shape(ImageDraw.Draw(layers[bit]), shape, bit)
+            _draw_shape(ImageDraw.Draw(layers[bit]), shape, bit, size)
     return np.asarray(layers[FLAME]) | np.asarray(layers[SMOKE])
 
 
-def _draw_shape(pen: ImageDraw.ImageDraw, shape: dict[str, Any], bit: int) -> None:
+def _draw_shape(pen: ImageDraw.ImageDraw, shape: dict[str, Any], bit: int, size: Size) -> None:
     """With Pillow, as Labelme itself does."""
-    points = [(x, y) for x, y in shape["points"]]
+    points = [(x, y) for x, y in _coordinates(shape["points"], size)]
     match shape.get("shape_type") or "polygon":
         case "polygon":
             pen.polygon(points, fill=bit, outline=bit)
@@ -168,9 +175,7 @@ def _draw_coco(labelled: Size, objects: list[tuple[int, Any]], size: Size) -> np
             _check_size(tuple(outline["size"]), size)
             runs = [outline] if isinstance(outline["counts"], str) else coco_mask.frPyObjects([outline], *size)
         else:
-            polygons = [polygon for polygon in outline if len(polygon) >= 6]
-            if not all(np.abs(polygon).max() <= 10 * max(size) for polygon in polygons):
-                raise ValueError("a polygon lies far outside the image")
+            polygons = [_coordinates(polygon, size) for polygon in outline if len(polygon) >= 6]
             runs = coco_mask.frPyObjects(polygons, *size) if polygons else []
         for run in runs:
             mask |= coco_mask.decode(run) * np.uint8(bit)

@@ -131,8 +131,9 @@ def test_yolo():
         ("a.json", {"shapes": [{"label": "fire"}]}, "lacks 'points'"),
         ("a.png", encoded(FLAME.T), "image of 20×40, not 40×20"),
         ("a.png", b"", "empty"),
+        ("a.json", {"shapes": [{"label": "fire", "points": [[0, 0], [9, np.nan], [9, 9]]}]}, "not a number"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_bad_truth(name, content, message):
     write(name, content)

@@ -131,6 +131,14 @@ def test_cut_off(kind, share, tmp_path):
         read_photo("a")
 
 
+def test_a_jpeg_that_was_closed_early(tmp_path):
+    assert (saved(Image.new("RGB", (32, 32), (128, 128, 128)), "grey.jpg").rgb == 128).all()
+    Image.fromarray(np.tile(RGB, (5, 5, 1))).save(content := io.BytesIO(), "JPEG")
+    (tmp_path / "a.jpg").write_bytes(content.getvalue()[: content.tell() // 2] + b"\xff\xd9")
+    with pytest.raises(UnreadableFileError, match="cut off"):
+        read_photo("a.jpg")
+
+
 @pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
 @pytest.mark.parametrize(("side", "reason"), [(14_500, "cut off"), (16_000, "limit of 250"), (90_000, "limit of 250")])
 def test_the_pixel_limit_is_read_from_the_header(side, reason, tmp_path):
