@@ -8,7 +8,9 @@ import click
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
-command = click.command(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+
+def command(function: Callable[..., Any]) -> click.Command:
+    return click.command(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})(function)
 
 
 def group(*options: Decorator) -> Decorator:
