@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 from fireproc.errors import InputError
 from fireproc.pipelines.run import summary
 from fireproc.simulation.truth import SOURCE_KINDS, match_sources
-from fireproc.store.files import Location, join, resolve
+from fireproc.sources.stored import find_registry
+from fireproc.store.files import Location, resolve
 from fireproc.store.tables import read_table, to_geodataframe, with_points
 
 if TYPE_CHECKING:
@@ -16,8 +17,7 @@ def evaluate_registry(*, registry: Location | None = None, truth: Location | Non
     """Each thing that `simulate` planted, with `found_as`: the kind of the registry's source there, if there is one."""
     if registry is None or truth is None:
         raise InputError("give --registry, from mine, and --truth, from simulate")
-    url = resolve(registry)
-    sources, _ = read_table(url if url.endswith(".parquet") else join(url, "sources.parquet"), "sources")
+    sources, _ = read_table(find_registry(registry), "sources")
     matched, others = match_sources(read_table(resolve(truth), "simulation truth")[0], sources)
     planted = to_geodataframe(with_points(matched))
     real = planted[planted.kind.isin(SOURCE_KINDS)]

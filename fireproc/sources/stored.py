@@ -45,7 +45,6 @@ def read_registry(url: str) -> tuple[Registry, RegistrySettings, bool]:
 def find_registry(location: Location) -> str:
     """The URL of the registry that the user names by its file or its folder."""
     url = resolve(location)
-    for candidate in (url,) if url.endswith(".parquet") else (join(url, FILE_NAME), url):
-        if exists(candidate):
-            return candidate
+    if exists(url := url if url.lower().endswith("parquet") else join(url, FILE_NAME)):
+        return url
     raise InputError(f"the registry {redact(url)} does not exist: mine writes one as {FILE_NAME}")
