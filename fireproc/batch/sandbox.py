@@ -97,6 +97,9 @@ class Sandbox:
                 self._exchange(process, "load", (self.work,))
             except _DiedError as death:
                 raise WorkerLostError(f"starting the job {death.reason}") from None
+            except BaseException:
+                self._stop()  # or the next batch would find a process without its job
+                raise
         return self._exchange(process, method, arguments)
 
     def _exchange(self, process: subprocess.Popen[bytes], method: str, arguments: tuple[Any, ...]) -> Any:

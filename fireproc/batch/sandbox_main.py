@@ -15,6 +15,7 @@ from typing import Any, BinaryIO
 from fireproc.batch.parts import is_final, write_part
 from fireproc.batch.work import Batch, Work
 from fireproc.errors import FireprocError, StorageError
+from fireproc.store.files import redact
 from fireproc.store.numba_cache import ensure_numba_cache
 
 LOAD_TIMEOUT = 600.0
@@ -71,8 +72,12 @@ class Session:
             self.reply("error", error)
         except MemoryError:
             self.reply("error", StorageError("a worker ran out of memory: use fewer --workers, or larger ones"))
+        except ModuleNotFoundError as error:
+            self.reply(
+                "error", FireprocError(f"a worker lacks {error.name}: install it there, as it is installed here")
+            )
         except Exception:
-            self.reply("error", RuntimeError(f"a worker failed:\n{traceback.format_exc()}"))
+            self.reply("error", RuntimeError(f"a worker failed:\n{redact(traceback.format_exc())}"))
         faulthandler.cancel_dump_traceback_later()
 
 

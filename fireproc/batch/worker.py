@@ -60,7 +60,7 @@ _pools: dict[str, Pool] = {}
 _changed = threading.Condition()
 
 
-def visible_cards(count: int) -> list[str]:
+def _visible_cards(count: int) -> list[str]:
     named = os.environ.get("CUDA_VISIBLE_DEVICES")
     return (named.split(",") if named else [str(index) for index in range(count)])[:count]
 
@@ -90,7 +90,7 @@ def _install(job: Job, gpus: int) -> None:
         raise InputError(f"cannot see {redact(what)}: use storage that all workers share, under the same path or URL")
     with _changed:
         if job.token not in _pools:
-            _pools[job.token] = pool = Pool(job, visible_cards(gpus) if job.on_gpu else [])
+            _pools[job.token] = pool = Pool(job, _visible_cards(gpus) if job.on_gpu else [])
             threading.Thread(target=_expire, args=(pool,), daemon=True).start()
         _changed.notify_all()
 
