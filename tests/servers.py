@@ -103,6 +103,11 @@ def ftp_server(tmp_path_factory, monkeypatch):
     state = Server(tmp_path_factory.mktemp("ftp"))
 
     class Data(DTPHandler):
+        def __init__(self, connection, control):
+            # The kernel would otherwise accept up to a megabyte that it never sends, and `served` would count it.
+            connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 2**14)
+            super().__init__(connection, control)
+
         def send(self, data):
             if self.file_obj and self.tot_bytes_sent and state.breaks_off():
                 self._resp = ("426 Connection lost.", logging.debug)
