@@ -17,7 +17,7 @@ def main(**flags: Any) -> None:
     Example:
       fireproc detect --scenes archive/ --bbox 108.8 24.6 114.3 30.2 --years 2023 --out hunan
     """
-    run_job("detect", **flags)
+    run_job("detect", return_table=False, **flags)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,10 @@
 """`detect`: from scenes to a table of hotspots."""
 
+import tempfile
+from collections.abc import Iterator
 from datetime import date
 from itertools import groupby
-from typing import TYPE_CHECKING, NamedTuple, Unpack
+from typing import IO, TYPE_CHECKING, NamedTuple, Unpack
 
 import numpy as np
 import pyarrow as pa
@@ -14,21 +16,23 @@ from fireproc.hotspots.table import ROW_ORDER, hotspot_table
 from fireproc.pipelines.run import Run, start_run
 from fireproc.pipelines.scene_options import DetectOptions, chosen_method
 from fireproc.pipelines.scene_plan import SCENE_TIMEOUT, ScenePlan, slot_identity
-from fireproc.pipelines.scene_work import HOTSPOT, DayPart, DetectWork, read_part
+from fireproc.pipelines.scene_work import HOTSPOT, DetectWork, read_part
 from fireproc.scenes.archive import by_day
 from fireproc.scenes.coverage import Looks, Tally, write_coverage
 from fireproc.scenes.names import sensor_of
 from fireproc.scenes.scene import Slot
+from fireproc.scenes.visiting import Outcome
 from fireproc.store.files import redact
 from fireproc.store.provenance import fingerprint, provenance
-from fireproc.store.tables import to_geodataframe, with_points, write_table
+from fireproc.store.tables import read_table, to_geodataframe, with_points, write_table
 
 if TYPE_CHECKING:
     import geopandas
 
 
 class Detection(NamedTuple):
-    hotspots: pa.Table
+    hotspots: str
+    """The URL of `hotspots.parquet`."""
     scenes: pa.Table
     coverage: str
     """The URL of `coverage.nc`."""
@@ -36,8 +40,8 @@ class Detection(NamedTuple):
 
 
 @from_catalog
-def detect(**options: Unpack[DetectOptions]) -> "geopandas.GeoDataFrame | None":
-    """Find hotspots in Himawari or GOES scenes, and return them; a dry run returns None.
+def detect(*, return_table: bool = True, **options: Unpack[DetectOptions]) -> "geopandas.GeoDataFrame | None":
+    """Find hotspots in Himawari or GOES scenes, and return them; None on a dry run or without `return_table`.
 
     Writes `hotspots.parquet`, `scenes.parquet` and `coverage.nc`. Days that an earlier run finished are not read again.
 
@@ -47,7 +51,7 @@ def detect(**options: Unpack[DetectOptions]) -> "geopandas.GeoDataFrame | None":
         if (found := run_detection(run, options)) is None:
             return None
         run.say(f"Wrote hotspots.parquet, scenes.parquet and coverage.nc in {redact(run.out)}")
-    return to_geodataframe(with_points(found.hotspots))
+        return to_geodataframe(read_table(found.hotspots)[0]) if return_table else None
 
 
 def plan_detection(options: DetectOptions) -> tuple[ScenePlan, DetectWork]:
@@ -75,44 +79,65 @@ def run_detection(run: Run, options: DetectOptions, prefix: str = "") -> Detecti
         scenes.say_dry_run(run, pending, new)
         return None
 
-    joined, months = _join(run, batches)
-    table = scenes.record(run, run.path(f"{prefix}scenes.parquet"), joined.outcomes, joined.clear_fractions, len(new))
-    simulated = any(outcome.simulated for outcome in joined.outcomes)
-    hotspots = _hotspots(scenes.plan.slots, joined)
-    coverage = run.path(f"{prefix}coverage.nc")
-    write_coverage(coverage, months, provenance("coverage", parameters, simulated=simulated))
-    write_table(
-        with_points(hotspots), run.path(f"{prefix}hotspots.parquet"), "hotspots", parameters, simulated=simulated
-    )
-    run.counts |= {"hotspots": len(hotspots), "simulated": simulated}
-    run.say(f"Hotspots: {len(hotspots):,} ({method} method).")
+    # Hotspots wait on disk, so that memory does not grow with the length of the run.
+    with tempfile.TemporaryFile() as spool:
+        joined = _join(run, batches, spool)
+        url = run.path(f"{prefix}scenes.parquet")
+        table = scenes.record(run, url, joined.outcomes, joined.clear_fractions, len(new))
+        simulated = any(outcome.simulated for outcome in joined.outcomes)
+        coverage, hotspots = run.path(f"{prefix}coverage.nc"), run.path(f"{prefix}hotspots.parquet")
+        write_coverage(coverage, joined.months, provenance("coverage", parameters, simulated=simulated))
+        pieces = _monthly_hotspots(scenes.plan.slots, joined, spool)
+        write_table(pieces, hotspots, "hotspots", parameters, simulated=simulated)
+    run.counts |= {"hotspots": sum(joined.counts), "simulated": simulated}
+    run.say(f"Hotspots: {sum(joined.counts):,} ({method} method).")
     return Detection(hotspots, table, coverage, simulated)
 
 
-def _join(run: Run, batches: list[Batch]) -> tuple[DayPart, dict[date, list[Looks]]]:
-    joined, months = DayPart([], [], [], []), {}
-    for month, days in groupby(batches, lambda batch: batch.items[0].time.date().replace(day=1)):
+class _Joined(NamedTuple):
+    """The lists have an entry for each slot."""
+
+    outcomes: list[Outcome]
+    clear_fractions: list[float | None]
+    counts: list[int]
+    """Of hotspots."""
+    months: dict[date, list[Looks]]
+
+
+def _month(slot: Slot) -> date:
+    return slot.time.date().replace(day=1)
+
+
+def _join(run: Run, batches: list[Batch], spool: IO[bytes]) -> _Joined:
+    joined = _Joined([], [], [], {})
+    for month, days in groupby(batches, lambda batch: _month(batch.items[0])):
         tally = Tally()
         for batch in days:
             part = run.read(batch, read_part)
-            joined.outcomes += part.outcomes
-            joined.clear_fractions += part.clear_fractions
-            joined.hotspots += part.hotspots
+            joined.outcomes.extend(part.outcomes)
+            joined.clear_fractions.extend(part.clear_fractions)
+            joined.counts.extend(len(found) // HOTSPOT.itemsize for found in part.hotspots)
+            spool.writelines(part.hotspots)
             for looks in part.looks:
                 tally.add(looks.raster, looks.counts)
-        months[month] = tally.looks()
-    return joined, months
+        joined.months[month] = tally.looks()
+    return joined
 
 
-def _hotspots(slots: list[Slot], joined: DayPart) -> pa.Table:
-    rows = np.frombuffer(b"".join(joined.hotspots), HOTSPOT)
-    slot = np.repeat(np.arange(len(slots)), [len(found) // HOTSPOT.itemsize for found in joined.hotspots])
-    platforms = [outcome.platform for outcome in joined.outcomes]
-    columns = {
-        **{name: np.ascontiguousarray(rows[name]) for name in HOTSPOT.names or ()},
-        "background_pixels": np.nan_to_num(rows["background_pixels"]).astype(np.int16),
-        "time": pa.array([each.time for each in slots]).take(slot),
-        "platform": pa.array(platforms).take(slot),
-        "sensor": pa.array(map(sensor_of, platforms)).take(slot),
-    }
-    return hotspot_table(columns).sort_by(ROW_ORDER)
+def _monthly_hotspots(slots: list[Slot], joined: _Joined, spool: IO[bytes]) -> Iterator[pa.Table]:
+    times = pa.array([slot.time for slot in slots])
+    platforms = pa.array([outcome.platform for outcome in joined.outcomes])
+    sensors = pa.array([sensor_of(outcome.platform) for outcome in joined.outcomes])
+    spool.seek(0)
+    for _, group in groupby(range(len(slots)), lambda index: _month(slots[index])):
+        indices = list(group)
+        slot = np.repeat(indices, [joined.counts[index] for index in indices])
+        rows = np.frombuffer(spool.read(len(slot) * HOTSPOT.itemsize), HOTSPOT)
+        columns = {
+            **{name: np.ascontiguousarray(rows[name]) for name in HOTSPOT.names or ()},
+            "background_pixels": np.nan_to_num(rows["background_pixels"]).astype(np.int16),
+            "time": times.take(slot),
+            "platform": platforms.take(slot),
+            "sensor": sensors.take(slot),
+        }
+        yield with_points(hotspot_table(columns).sort_by(ROW_ORDER))

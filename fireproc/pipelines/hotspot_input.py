@@ -118,7 +118,8 @@ def gather(run: Run, options: HotspotOptions, columns: list[str] = SCHEMA.names,
 
     if (detection := run_detection(run, options, prefix)) is None:
         return None
-    gathered = Gathered(detection.hotspots.select(columns), detection.simulated, [detection.coverage])
+    hotspots, _ = read_table(detection.hotspots, columns=columns)
+    gathered = Gathered(hotspots, detection.simulated, [detection.coverage])
     gathered.add_scenes(detection.scenes)
     return gathered
 

@@ -15,7 +15,7 @@ def require_torch(purpose: str, find: Callable[[str], object] = find_spec) -> No
     with suppress(ImportError):
         if find("torch"):
             return
-    raise InputError(f"{purpose} needs PyTorch: pip install 'fireproc[torch]' (gk-rgb on the CPU works without it)")
+    raise InputError(f"{purpose} needs PyTorch: pip install torch (gk-rgb on the CPU works without it)")
 
 
 def count_cards() -> int:

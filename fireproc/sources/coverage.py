@@ -4,6 +4,7 @@ import numpy as np
 
 from fireproc.errors import UnreadableFileError
 from fireproc.store.files import local_copy, redact
+from fireproc.store.provenance import check_provenance
 
 BLOCK = 256
 
@@ -25,6 +26,7 @@ def _looks(url: str, latitude: np.ndarray, longitude: np.ndarray) -> tuple[np.nd
 
     try:
         with local_copy(url) as path, netCDF4.Dataset(path) as file:
+            check_provenance(getattr(file, "fireproc", None), url)
             file.set_auto_mask(False)
             time = file["time"]
             dates = netCDF4.num2date(time[:], time.units, getattr(time, "calendar", "standard"))
