@@ -54,7 +54,7 @@ def write_photos(folder):
     for index in range(3):
         photo, mask = rng.integers(20, 90, (96, 128, 3), np.uint8), np.zeros((96, 128), np.uint8)
         photo[30:70, 40:80], mask[30:70, 40:80] = (250, 150, 40), 255
-        for name, image in {f"photos/{index}.jpg": photo, f"truth/{index}.png": mask}.items():
+        for name, image in {f"photos/{index}.jpg": photo, f"labels/{index}.png": mask}.items():
             (folder / name).parent.mkdir(exist_ok=True)
             Image.fromarray(image).save(folder / name)
 

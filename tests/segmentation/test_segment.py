@@ -225,7 +225,7 @@ def test_without_torch(command):
     assert command("segment", "--images", "photos", "--method", "gk-rgb").returncode == 0
     refused = command("segment", "--images", "photos")
     assert refused.returncode == 2
-    assert "pip install 'fireproc[torch]'" in refused.stderr
+    assert "pip install torch" in refused.stderr
 
 
 def test_a_cluster_gives_the_serial_result(command):
