@@ -18,7 +18,7 @@ def group(*options: Decorator) -> Decorator:
 
 
 def _percentage(context: click.Context, parameter: click.Parameter, value: str | None) -> float | None:
-    return None if value is None else click.FloatRange(0, 100).convert(value.rstrip("%"), parameter, context)
+    return None if value is None else click.FloatRange(0, 100)(value.rstrip("%"), parameter, context)
 
 
 run_options = group(
