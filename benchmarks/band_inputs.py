@@ -17,7 +17,7 @@ from fireproc.segmentation.networks.segmenter import resize
 from fireproc.segmentation.training.cube_lesson import INPUT
 from fireproc.segmentation.training.loop import Trainer
 from fireproc.segmentation.training.mask_lesson import MaskLesson
-from fireproc.segmentation.training.recipes import ENCODER
+from fireproc.segmentation.training.recipes import ALARM_WEIGHTS, ENCODER
 from fireproc.segmentation.training.schedule import Schedule
 
 SIDE = 128
@@ -47,6 +47,8 @@ class FixedPhotos(MaskLesson):
     """Mirroring is the only augmentation: any other would need MST++ to run on every crop."""
 
     def __init__(self, photos, mstpp):
+        self.alarm_weight = ALARM_WEIGHTS["default"]
+
         def prepared(photo):
             pixels = resize(photo.pixels, (SIDE, SIDE))
             bands = (255 * reconstruct(mstpp, pixels[None], **INPUT)[0]).round().byte().permute(1, 2, 0).numpy()

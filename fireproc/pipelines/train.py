@@ -17,6 +17,7 @@ from fireproc.segmentation.devices import require_torch, resolve_device
 from fireproc.segmentation.training.cameras import read_cameras
 from fireproc.segmentation.training.photos import PhotoSource, find_photos, read_photos, shown_classes
 from fireproc.segmentation.training.schedule import SCHEDULES, Schedule
+from fireproc.segmentation.truth import ClassMeanings
 from fireproc.store.files import Location, Locations, redact
 
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ def train(
     smoke: Locations | None = None,
     both: Locations | None = None,
     nofire: Locations | None = None,
-    classes: Mapping[str, str] | None = None,
+    classes: ClassMeanings | None = None,
     spectra: Locations | None = None,
     cameras: Locations | None = None,
     weights: Location | None = None,

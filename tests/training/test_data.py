@@ -6,7 +6,6 @@ import torch
 from PIL import Image
 
 from fireproc.errors import InputError
-from fireproc.segmentation.networks.segmenter import DESIGNS
 from fireproc.segmentation.training.augment import paste, random_crop
 from fireproc.segmentation.training.calibration import calibrate, survey
 from fireproc.segmentation.training.cameras import read_cameras, render
@@ -52,7 +51,7 @@ def test_a_bad_folder_is_refused_with_its_cause(file, content, message, folder):
 
 
 def test_an_unlabelled_class_has_no_gradient(folder):
-    lesson = MaskLesson(read_photos(find_photos({"flame": folder("flame")})), DESIGNS["default"])
+    lesson = MaskLesson(read_photos(find_photos({"flame": folder("flame")})), 64 * 64, 0.06)
     targets = torch.tensor(np.moveaxis(lesson.photos[0].labels, -1, 0))[None]
     targets[0, FLAME, :5] = UNKNOWN
     logits = torch.zeros(targets.shape, requires_grad=True)

@@ -32,7 +32,11 @@ def segment(method, weights, photo):
 @pytest.mark.parametrize("method", ["default", "unet", "mstpp"])
 def test_the_loss_falls_and_a_stopped_run_resumes_exactly(method, folder, spectra, encoder, monkeypatch):
     photos = {"flame": folder("flame"), "smoke": folder("smoke"), "nofire": folder("nofire")}
-    data = {"default": photos | {"encoder": encoder}, "unet": photos, "mstpp": {"spectra": spectra, "crop": 32}}
+    data = {
+        "default": photos | {"encoder": encoder},
+        "unet": photos | {"batch": 4},
+        "mstpp": {"spectra": spectra, "crop": 32},
+    }
     options = BRIEF | data[method]
     unbroken = fireproc.train(method, out="unbroken", **options)
     assert list(unbroken["step"]) == [4, 8, 12]

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from fireproc.segmentation.networks.encoder import Encoder
-from fireproc.segmentation.networks.layers import conv_block, standardise
+from fireproc.segmentation.networks.layers import Conv, conv_block, standardise
 
 
 class Merge(nn.Module):
@@ -13,7 +13,7 @@ class Merge(nn.Module):
 
     def __init__(self, coarse: int, fine: int, outputs: int) -> None:
         super().__init__()
-        self.narrow = nn.Conv2d(coarse, outputs, 1, bias=False)
+        self.narrow = Conv(coarse, outputs, 1, bias=False)
         self.lateral = conv_block(fine, outputs, 1)
         self.mix = conv_block(outputs, outputs)
 
@@ -30,8 +30,8 @@ class DefaultNetwork(nn.Module):
         self.top = conv_block(192, 256, 1)
         self.scene = nn.Linear(512, 256)
         self.merges = nn.ModuleList([Merge(256, 112, 96), Merge(96, 40, 64), Merge(64, 24, 32), Merge(32, 28, 16)])
-        self.head = nn.Conv2d(16, 2 * 4, 3, padding=1)
-        self.coarse_head = nn.Conv2d(96, 2, 1)
+        self.head = Conv(16, 2 * 4, 3, padding=1)
+        self.coarse_head = Conv(96, 2, 1)
 
     def forward(self, photos: Tensor) -> Tensor:
         pixels = standardise(photos)

@@ -6,13 +6,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from fireproc.segmentation.networks.layers import Conv
+
 # Output channels, kernel, stride and blocks of each stage after the stem.
 STAGES = ((24, 3, 2, 2), (40, 5, 2, 2), (80, 3, 2, 3), (112, 5, 1, 3), (192, 5, 2, 4))
 EXPANSION = 6
 NORM_EPSILON = 1e-5
 
 
-class FoldedConv(nn.Conv2d):
+class FoldedConv(Conv):
     """A convolution and a batch norm with fixed statistics, at the cost of the convolution alone.
 
     The norm's gain stays apart from the weights, so that one learning rate suits every layer.

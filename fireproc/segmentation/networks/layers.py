@@ -13,6 +13,16 @@ def standardise(photos: Tensor) -> Tensor:
     return ((photos - mean) / deviation).permute(0, 3, 1, 2)
 
 
+class Conv(nn.Conv2d):
+    """Infers through oneDNN on a CPU, where on one thread torch would pick a slower way for a 1×1 kernel."""
+
+    def _conv_forward(self, features: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        if torch.is_inference_mode_enabled() and features.is_cpu and torch.backends.mkldnn.is_available():
+            padding = [side // 2 for side in self.kernel_size]
+            return torch.mkldnn_convolution(features, weight, bias, padding, self.stride, self.dilation, self.groups)
+        return super()._conv_forward(features, weight, bias)
+
+
 def conv_block(inputs: int, outputs: int, kernel: int = 3) -> nn.Sequential:
-    conv = nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=False)
+    conv = Conv(inputs, outputs, kernel, padding=kernel // 2, bias=False)
     return nn.Sequential(conv, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))

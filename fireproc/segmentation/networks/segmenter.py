@@ -25,22 +25,20 @@ class Design:
     network: type[nn.Module]
     working_pixels: int
     """Photos are resized to about this area, whatever their own."""
-    sure: dict[str, float]
-    """The log-odds that some pixel must pass before a class is marked at all."""
+    level: float = 0.0
+    """The log-odds above which `segment` marks a pixel."""
 
 
-DESIGNS = {
-    "default": Design(DefaultNetwork, 384 * 288, {"flame": 0, "smoke": 0}),
-    "unet": Design(UNet, 256 * 256, {"flame": 0, "smoke": 0}),
-}
+DESIGNS = {"default": Design(DefaultNetwork, 384 * 288, level=-0.75), "unet": Design(UNet, 256 * 256)}
 
 
 @dataclass(frozen=True)
 class NetworkSegmenter:
     network: nn.Module
-    design: Design
+    working_pixels: int
     classes: Collection[str]
     """Those that it was trained on: its output for another is noise."""
+    level: float = 0.0
 
     def segment(self, images: np.ndarray) -> list[Segmentation]:
         return [self._decide(logits, images.shape[1:3]) for logits in self.logits(images)]
@@ -48,7 +46,7 @@ class NetworkSegmenter:
     @torch.inference_mode()
     def logits(self, images: np.ndarray) -> np.ndarray:
         """The log-odds of flame and smoke at the working size, (B, 2, h, w), of uint8 (B, H, W, 3) images."""
-        size = working_size(images.shape[1:3], self.design.working_pixels)
+        size = working_size(images.shape[1:3], self.working_pixels)
         batch = torch.from_numpy(np.stack([resize(image, size) for image in images]))
         return self.network(batch.to(next(self.network.parameters()).device)).contiguous().cpu().numpy()
 
@@ -57,18 +55,20 @@ class NetworkSegmenter:
         peaks = []
         for plane, (name, bit) in zip(logits, CLASSES.items(), strict=True):
             if name in self.classes:
-                peaks.append(float(plane.max()))
-                if peaks[-1] > self.design.sure[name]:
-                    mask |= (cv2.resize(plane, size[::-1]) > 0) * np.uint8(bit)
-        return Segmentation(mask, (1 + math.tanh(max(peaks) / 2)) / 2)
+                peaks.append(float(plane.max()) - self.level)
+                if peaks[-1] > 0:
+                    mask |= (cv2.resize(plane, size[::-1]) > self.level) * np.uint8(bit)
+        # Flatter than the probability, which would round to 1 for every clear fire and leave them unsorted.
+        return Segmentation(mask, (1 + math.tanh(max(peaks) / 8)) / 2)
 
 
 def load_segmenter(method: str, weights: "Weights", device: torch.device | str = "cpu") -> NetworkSegmenter:
     """The segmenter of `method`, "default" or "unet"."""
-    network = DESIGNS[method].network()
+    design = DESIGNS[method]
+    network = design.network()
     weights.load_into(network)
     network.to(device, memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
-    return NetworkSegmenter(network, DESIGNS[method], weights.record.get("classes", CLASSES))
+    return NetworkSegmenter(network, design.working_pixels, weights.record.get("classes", CLASSES), design.level)
 
 
 def working_size(size: tuple[int, ...], pixels: int) -> tuple[int, ...]:

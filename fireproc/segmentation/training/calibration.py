@@ -10,6 +10,7 @@ from scipy.optimize import minimize
 from fireproc.segmentation.bands import WAVELENGTHS, BandRule, band_statistics
 
 LEVELS = np.linspace(0, 1, 256)
+LIMIT_COST = 0.002
 SIDES: tuple[Literal["above", "below"], ...] = ("above", "below")
 
 
@@ -62,9 +63,10 @@ def _fit(rule: BandRule, ious: np.ndarray, statistics: np.ndarray, adaptive: boo
     simplex = np.vstack([start, start + 0.2 * np.eye(len(start))])
     options = {"initial_simplex": simplex, "xatol": 1e-3, "fatol": 1e-5}
     weights = minimize(lambda guess: -mean_iou(terms @ guess), start, method="Nelder-Mead", options=options).x.round(4)
-    levels = terms @ weights
-    # No photo gets a looser level than these needed, so that a dark frame is not flagged for its own noise.
-    limit = float((levels.min() if rule.side == "above" else levels.max()).round(4))
-    threshold, otsu, mean, spread, peak = map(float, weights)
+    # The strictest limit that costs next to nothing, so that a dark frame is not flagged for its own noise.
+    stricter, limits = (np.maximum, LEVELS[::-1]) if rule.side == "above" else (np.minimum, LEVELS)
+    limited = np.array([mean_iou(stricter(terms @ weights, limit)) for limit in limits])
+    chosen = np.argmax(limited >= limited.max() - LIMIT_COST)
+    threshold, otsu, mean, spread, peak, limit = map(float, (*weights, limits[chosen].round(4)))
     adapted = replace(rule, threshold=threshold, otsu=otsu, mean=mean, spread=spread, peak=peak, limit=limit)
-    return max(fixed, (adapted, mean_iou(levels)), key=lambda fit: fit[1])
+    return max(fixed, (adapted, float(limited[chosen])), key=lambda fit: fit[1])

@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from fireproc.errors import InputError
 from fireproc.segmentation.metrics import confusion, mask_scores
-from fireproc.segmentation.networks.segmenter import Design, NetworkSegmenter
+from fireproc.segmentation.networks.segmenter import NetworkSegmenter
 from fireproc.segmentation.segmenter import CLASSES, Segmenter
 from fireproc.segmentation.training.augment import degrade, paste, random_crop, recolour
 from fireproc.segmentation.training.photos import FLAME, LABELLED, SMOKE, UNKNOWN, LabelledPhoto, shown_classes
@@ -26,8 +26,9 @@ FALSE_ALARM_AREA = 0.005
 
 
 class MaskLesson:
-    def __init__(self, photos: Sequence[LabelledPhoto], design: Design) -> None:
-        self.design, self.classes = design, shown_classes(photos)
+    def __init__(self, photos: Sequence[LabelledPhoto], working_pixels: int, alarm_weight: float) -> None:
+        self.alarm_weight = alarm_weight
+        self.working_pixels, self.classes = working_pixels, shown_classes(photos)
         self.held_out = [photo for photo in photos if photo.source.held_out]
         self.photos = [photo for photo in photos if not photo.source.held_out]
         for name, part in (("learn from", self.photos), ("hold out", self.held_out)):
@@ -41,7 +42,7 @@ class MaskLesson:
 
     def example(self, side: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         photo = self.photos[random.choice(len(self.photos), p=self.chances)]
-        crop = random_crop(_rule_out_flame(photo), side, self.design.working_pixels, random)
+        crop = random_crop(_rule_out_flame(photo), side, self.working_pixels, random)
         for index in (SMOKE, FLAME):
             if (donors := self.donors[index]) and random.random() < PASTE_CHANCES[photo.source.kind][index]:
                 paste(crop, donors[random.integers(len(donors))], index, random)
@@ -62,10 +63,10 @@ class MaskLesson:
         # The pixels added to both sides keep a sliver at a crop's edge from counting as much as a whole fire.
         missed = 1 - (overlap + 30) / (flagged.sum(1) + area - overlap + 30)
         alarm = functional.softplus((logits - 100 * (1 - known)).max(1).values)
-        return entropy + torch.where(area > 0, missed, 0.06 * alarm).mean()
+        return entropy + torch.where(area > 0, missed, self.alarm_weight * alarm).mean()
 
     def validate(self, network: nn.Module) -> dict[str, float]:
-        figures = score_photos(NetworkSegmenter(network, self.design, self.classes), self.held_out)
+        figures = score_photos(NetworkSegmenter(network, self.working_pixels, self.classes), self.held_out)
         gains = [-value / 4 if name == "false_alarms" else value for name, value in figures.items()]
         return {**figures, "score": sum(gains)}
 

@@ -13,7 +13,7 @@ from fireproc.segmentation.names import pair_by_name
 from fireproc.segmentation.segmenter import CLASSES
 from fireproc.segmentation.training.spill import spill
 from fireproc.segmentation.training.splits import assign_splits
-from fireproc.segmentation.truth import Annotation, find_truth
+from fireproc.segmentation.truth import Annotation, ClassMeanings, find_truth
 from fireproc.store.files import Locations, exists, join, local_copy, redact
 from fireproc.store.listing import FileEntry, as_urls, list_files
 
@@ -47,7 +47,7 @@ class LabelledPhoto(NamedTuple):
         return bool((self.labels[..., index] == 1).any())
 
 
-def find_photos(folders: Mapping[str, Locations], classes: Mapping[str, str] | None = None) -> list[PhotoSource]:
+def find_photos(folders: Mapping[str, Locations], classes: ClassMeanings | None = None) -> list[PhotoSource]:
     """The photos of the folders that are named for each kind in `LABELLED`."""
     return [photo for kind, named in folders.items() for url in as_urls(named) for photo in _find(url, kind, classes)]
 
@@ -82,7 +82,7 @@ def _read(source: PhotoSource) -> tuple[np.ndarray, np.ndarray]:
     return pixels, labels
 
 
-def _find(url: str, kind: str, classes: Mapping[str, str] | None) -> list[PhotoSource]:
+def _find(url: str, kind: str, classes: ClassMeanings | None) -> list[PhotoSource]:
     bare = kind == "nofire" and not exists(join(url, "images"))
     entries = list_files(url if bare else join(url, "images"), is_image_name)
     if not entries:
@@ -94,7 +94,7 @@ def _find(url: str, kind: str, classes: Mapping[str, str] | None) -> list[PhotoS
     ]
 
 
-def _truths(url: str, kind: str, entries: list[FileEntry], classes: Mapping[str, str] | None) -> list[Annotation]:
+def _truths(url: str, kind: str, entries: list[FileEntry], classes: ClassMeanings | None) -> list[Annotation]:
     folder = next((join(url, name) for name in TRUTH_FOLDERS if exists(join(url, name))), None)
     if folder is None:
         raise InputError(f"{redact(url)} has no masks/ or labels/ folder beside images/")

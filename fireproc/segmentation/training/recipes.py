@@ -29,6 +29,8 @@ from fireproc.store.files import join, redact
 from fireproc.store.provenance import fingerprint
 
 ENCODER = "timm/efficientnet_lite0.ra_in1k"
+ALARM_WEIGHTS = {"default": 0.06, "unet": 0.0}
+"""Of the penalty on false alarms. The U-Net, which starts from nothing, would escape it by marking no smoke."""
 CALIBRATION_PHOTOS = 200
 CALIBRATION_PIXELS = 160 * 128
 
@@ -74,7 +76,7 @@ class Course:
 def train_network(course: Course, photos: Sequence[LabelledPhoto], encoder: str | None) -> list[Figures]:
     """Train the default model or the U-Net, and return the figures of each validation."""
     design = DESIGNS[course.method]
-    lesson = MaskLesson(photos, design)
+    lesson = MaskLesson(photos, design.working_pixels, ALARM_WEIGHTS[course.method])
     torch.manual_seed(course.schedule.seed)
     network = design.network()
     data: list[Any] = [
