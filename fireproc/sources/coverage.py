@@ -29,7 +29,7 @@ def _looks(url: str, latitude: np.ndarray, longitude: np.ndarray) -> tuple[np.nd
             check_provenance(getattr(file, "fireproc", None), url)
             file.set_auto_mask(False)
             time = file["time"]
-            dates = netCDF4.num2date(time[:], time.units, getattr(time, "calendar", "standard"))
+            dates = np.ravel(np.asarray(netCDF4.num2date(time[:], time.units, getattr(time, "calendar", "standard"))))
             months = np.array([(date.year - 1970) * 12 + date.month - 1 for date in dates], int)
             y, x = file["latitude"][:], file["longitude"][:]
             step = max(np.ptp(y), np.ptp(x)) / max(len(y) - 1, len(x) - 1, 1) or 0.02
