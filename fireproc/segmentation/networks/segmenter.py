@@ -25,11 +25,11 @@ class Design:
     network: type[nn.Module]
     working_pixels: int
     """Photos are resized to about this area, whatever their own."""
-    level: float = 0.0
+    level: float
     """The log-odds above which `segment` marks a pixel."""
 
 
-DESIGNS = {"default": Design(DefaultNetwork, 384 * 288, level=-0.75), "unet": Design(UNet, 256 * 256)}
+DESIGNS = {"default": Design(DefaultNetwork, 384 * 288, level=-0.75), "unet": Design(UNet, 256 * 256, level=-0.25)}
 
 
 @dataclass(frozen=True)
