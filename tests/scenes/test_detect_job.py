@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 import pytest
+import shapely
 import xarray as xr
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -78,10 +79,10 @@ def test_a_region_and_strips_change_no_hotspot(shared_data, monkeypatch, method)
 
 
 def test_a_polygon_keeps_only_its_own_hotspots_and_coverage(simulated, serial):
-    triangle = geopandas.GeoSeries.from_wkt(["POLYGON ((111 27, 112.2 27, 111 28.2, 111 27))"], crs=4326)
-    triangle.buffer(0.001).to_crs(32649).to_file("region.gpkg")
+    triangle = shapely.Polygon([(110.99, 26.99), (112.22, 26.99), (110.99, 28.22)])
+    geopandas.GeoSeries([triangle], crs=4326).to_crs(32649).to_file("region.gpkg")
     whole, part = geopandas.read_parquet(serial / TABLES[0]), detect(simulated, region="region.gpkg")
-    assert 0 < len(part) == whole.intersects(triangle.buffer(0.001)[0]).sum() < len(whole)
+    assert 0 < len(part) == whole.intersects(triangle).sum() < len(whole)
     looks = xr.load_dataset("out/coverage.nc").clear_looks
     assert looks.sel(latitude=28.0, longitude=112.0).item() == 0 < looks.sel(latitude=27.2, longitude=111.2).item()
 
