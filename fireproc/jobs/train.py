@@ -20,7 +20,7 @@ from fireproc.jobs.options import command
 @click.option("--weights", metavar="FILE", help="Start from these weights.")
 @click.option("--fine-tune", is_flag=True, default=None, help="Start from the shipped weights.")
 @click.option("--encoder", metavar="NAME", help="Pretrained EfficientNet-Lite0: a hub name or a .safetensors file.")
-@click.option("--steps", type=int, metavar="N", help="Training steps. [default: as for the shipped weights]")
+@click.option("--steps", type=int, metavar="N", help="Training steps. [default: 13000; unet 1500; mstpp 3000]")
 @click.option("--batch", type=int, metavar="N", help="Crops a step.")
 @click.option("--crop", type=int, metavar="PIXELS", help="The side of a crop, a multiple of 32.")
 @click.option("--learning-rate", type=float, metavar="RATE", help="At its peak.")

@@ -29,4 +29,4 @@ SCHEDULES = {
     "unet": Schedule(steps=1_500, batch=6, crop=160, learning_rate=2e-3),
     "mstpp": Schedule(steps=3_000, batch=3, crop=32, learning_rate=1.5e-3),
 }
-"""Those of the shipped weights."""
+"""Sized for one CPU core."""
