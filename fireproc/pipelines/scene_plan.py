@@ -86,6 +86,9 @@ class ScenePlan:
         self, run: Run, url: str, outcomes: Sequence[Outcome], clear_fractions: Sequence[float | None], new: int
     ) -> pa.Table:
         """Write and sum up the scenes table; `outcomes` follow the plan's slots. Fail if too few could be used."""
+        statuses = Counter(outcome.status for outcome in outcomes)
+        if statuses["outside"] == len(outcomes):
+            raise InputError(f"{outcomes[0].reason}: check --bbox or --region")
         simulated = any(outcome.simulated for outcome in outcomes)
         missing = len(self.plan.missing)
         gaps = [None] * missing
@@ -102,11 +105,8 @@ class ScenePlan:
         ).sort_by("time")
         write_table(table, url, "scenes", self.parameters, simulated=simulated)
 
-        statuses = Counter(outcome.status for outcome in outcomes)
         counts = {"read": statuses["ok"], "missing": missing, "unreadable": statuses["unreadable"]}
         run.counts["scenes"] = {**counts, "outside": statuses["outside"], "new": new}
-        if statuses["outside"] == len(outcomes):
-            raise InputError(f"{outcomes[0].reason}: check --bbox or --region")
         if simulated:
             run.say("SIMULATED data: these results describe no real place or fire.")
         line = ", ".join(f"{count:,} {name}" for name, count in counts.items())

@@ -1,5 +1,6 @@
 """What a worker does with a day of scenes in `detect`."""
 
+import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -15,6 +16,7 @@ from fireproc.detection.default import SUNLIT_CLOUD_K, detect_default
 from fireproc.detection.paper import detect_paper
 from fireproc.detection.parameters import DetectionParameters
 from fireproc.detection.radiance import fire_power
+from fireproc.errors import UnreadableFileError
 from fireproc.grid import wrap_longitude
 from fireproc.scenes.bands import ALBEDO, KELVIN, SOLAR_ROLES, THERMAL_ROLES
 from fireproc.scenes.coverage import Looks, Tally
@@ -53,8 +55,10 @@ class DayPart(msgspec.Struct):
 
 
 def read_part(url: str) -> DayPart:
-    record, part = msgspec.msgpack.decode(read_bytes(url), type=tuple[bytes, msgspec.Raw])
+    record, checksum, part = msgspec.msgpack.decode(read_bytes(url), type=tuple[bytes, int, bytes])
     check_provenance(record, url, "detection part")
+    if zlib.crc32(part) != checksum:
+        raise UnreadableFileError("its checksum is wrong")
     return msgspec.msgpack.decode(part, type=DayPart)
 
 
@@ -80,7 +84,8 @@ class DetectWork:
             if findings:
                 tally.add(findings.raster, findings.clear)
         part.looks = tally.looks()
-        return msgspec.msgpack.encode((provenance("detection part"), part))
+        content = msgspec.msgpack.encode(part)
+        return msgspec.msgpack.encode((provenance("detection part"), zlib.crc32(content), content))
 
     def ground(self, scene: Scene) -> Ground:
         limb = 90.0 if self.method == "paper" else self.parameters.max_view_zenith

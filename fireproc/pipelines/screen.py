@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
@@ -85,7 +86,7 @@ def screen(
             matches.why[touches(never_screened, y, x, pixel_sizes(hotspots))] = Why.NEVER_SCREENED
 
         columns = label_columns(matches, known.table)
-        events, columns["event_id"] = _events(hotspots, pc.equal(columns["label"], "fire"), parameters)
+        fires, event, columns["event_id"] = _events(hotspots, pc.equal(columns["label"], "fire"), parameters)
         if ground is not None:
             columns |= dict(zip(ground.column_names, ground.columns, strict=True))
         screened = with_points(pa.table(dict(zip(hotspots.column_names, hotspots.columns, strict=True)) | columns))
@@ -97,21 +98,25 @@ def screen(
             "timezone": options.get("timezone", settings.timezone),
         }
         run.parameters |= used
-        write_table(events, run.path("events.parquet"), "events", used, simulated=simulated)
         facts = {"simulated": simulated, "unread": gathered.unread, "coverage": list(map(redact, gathered.coverage))}
-        write_table(screened, run.path("screened.parquet"), "screened", used, landcover=cover is not None, **facts)
+        with ThreadPoolExecutor(1) as beside:  # the outlines take as long as writing the hotspots
+            outlining = beside.submit(event_table, fires, event)
+            write_table(screened, run.path("screened.parquet"), "screened", used, landcover=cover is not None, **facts)
+        write_table(events := outlining.result(), run.path("events.parquet"), "events", used, simulated=simulated)
         run.counts |= {"landcover": cover is not None, "simulated": simulated, "events": len(events)}
         _summarise(run, screened, matches, simulated)
     return to_geodataframe(screened) if return_table else None
 
 
-def _events(hotspots: pa.Table, is_fire: pa.Array, parameters: ScreeningParameters) -> tuple[pa.Table, pa.Array]:
-    """The table of events, and the id of each hotspot's."""
+def _events(
+    hotspots: pa.Table, is_fire: pa.Array, parameters: ScreeningParameters
+) -> tuple[pa.Table, np.ndarray, pa.Array]:
+    """The fires, their event numbers, and every hotspot's event id."""
     fires = hotspots.select(["time", "latitude", "longitude", "frp", "sensor", "pixel_km"]).filter(is_fire)
     y, x = fires["latitude"].to_numpy(), fires["longitude"].to_numpy()
     event = group_events(y, x, utc_seconds(fires), link_km(sensor_groups(fires)[1]), parameters.event_gap_hours)
     ids = pc.replace_with_mask(pa.nulls(len(hotspots), pa.int64()), is_fire, pa.array(event + 1, pa.int64()))
-    return event_table(fires, event), ids
+    return fires, event, ids
 
 
 def _summarise(run: Run, screened: pa.Table, matches: Matches, simulated: bool) -> None:

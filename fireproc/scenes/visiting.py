@@ -1,6 +1,5 @@
 """Doing something with a slot's scene, so that a bad file becomes a recorded outcome and never "no fire"."""
 
-import errno
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -13,12 +12,10 @@ import numpy as np
 from fireproc.errors import FireprocError, StorageError, UnreadableFileError
 from fireproc.scenes.raster import OffGridError
 from fireproc.scenes.scene import Reading, Scene, Slot, Source
-from fireproc.store.files import redact
+from fireproc.store.files import raise_storage_fault, redact
 
 T = TypeVar("T")
 
-# These say nothing of the file's content, and can pass without the file changing.
-_MACHINE_FAULTS = {errno.EIO, errno.ESTALE, errno.EACCES, errno.ENOMEM, errno.EMFILE, errno.ENFILE, errno.ENOSPC}
 _PLAIN_WORDS = {
     "truncated file": "the file is cut short",
     "file signature not found": "it is not a NetCDF-4 file",
@@ -79,14 +76,14 @@ def _opened(source: Source, reading: Reading) -> Iterator[Scene]:
 def _blaming(source: Source) -> Iterator[None]:
     try:
         yield
-    except (FireprocError, MemoryError, ImportError):
+    except (FireprocError, ImportError):
         raise
     except Exception as error:  # HDF5, netCDF, bzip2 and satpy each fail on a spoilt file in ways of their own
-        for cause in (error.__cause__, error.__context__):
-            if isinstance(cause, StorageError):
-                raise cause from None
-        if isinstance(error, OSError) and error.errno in _MACHINE_FAULTS:
-            raise StorageError(f"cannot read {redact(source.files[0].url)}: {error.strerror}") from error
+        url = source.files[0].url
+        for cause in filter(None, (error, error.__cause__, error.__context__)):
+            raise_storage_fault(cause, url)
+        if isinstance(error, PermissionError):  # it can be mended without the file changing, so it is not recorded
+            raise StorageError(f"cannot read {redact(url)}: permission denied") from error
         if empty := [entry.name for entry in source.files if entry.size == 0]:
             raise UnreadableFileError(f"the file is empty ({empty[0]})") from error
         text = traceback.format_exception_only(error)[0].splitlines()[0]

@@ -60,6 +60,15 @@ def test_a_resumed_run_gives_the_serial_tables_and_reads_only_what_was_lost(simu
     assert opened(out) == sum(len(list(simulated.glob(f"202212/{11 + day}/*"))) for day in lost)
 
 
+def test_a_part_with_one_wrong_bit_is_made_again(simulated, serial):
+    part = max((shutil.copytree(serial, Path("out")) / "parts/detect").iterdir(), key=lambda path: path.stat().st_size)
+    content = bytearray(part.read_bytes())
+    content[len(content) // 3] ^= 1
+    part.write_bytes(content)
+    detect(simulated)
+    assert part.read_bytes() == (serial / "parts/detect" / part.name).read_bytes()
+
+
 def test_a_replaced_file_redoes_its_day_and_a_new_threshold_everything(archive):
     before = detect(archive)
     next(archive.glob("202212/12/*")).touch()
