@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import connected_components
 from fireproc.grid import KM_PER_DEGREE
 from fireproc.hotspots.days import utc_seconds
 from fireproc.hotspots.sensors import pixel_sizes
-from fireproc.store.tables import with_geometry
+from fireproc.store.tables import box_wkb, with_wkb
 
 _MINUTE_BITS = 27  # 1970 to 2225
 
@@ -74,20 +74,22 @@ def event_table(fires: pa.Table, event: np.ndarray) -> pa.Table:
     )
     # An event across the 180th meridian stays in one piece, on the side where it began.
     longitude = longitude + 360 * np.round((longitude[first][event] - longitude) / 360)
-    return with_geometry(table, _outlines(latitude, longitude, pixel_km, event, first, counts))
+    return with_wkb(table, *_outlines(latitude, longitude, pixel_km, event, first, counts))
 
 
 def _outlines(
     y: np.ndarray, x: np.ndarray, pixel_km: np.ndarray, event: np.ndarray, first: np.ndarray, counts: np.ndarray
-) -> np.ndarray:
+) -> tuple[pa.Array, list[np.ndarray]]:
+    """Each event's outline as WKB, and its west, south, east and north."""
     half_y = pixel_km / (2 * KM_PER_DEGREE)
     half_x = half_y / np.maximum(np.cos(np.radians(y)), 0.01)
     west, south, east, north = x - half_x, y - half_y, x + half_x, y + half_y
-    outlines = np.empty(len(first), object)
     alone, several = first[counts == 1], counts[event] > 1
-    outlines[counts == 1] = shapely.box(west[alone], south[alone], east[alone], north[alone])
-    corners = np.stack([west, south, east, south, east, north, west, north], axis=1)[several].reshape(-1, 2)
+    boxes = box_wkb(west[alone], south[alone], east[alone], north[alone])
+    corners = np.c_[west, south, east, north][several][:, [0, 1, 2, 1, 2, 3, 0, 3]].reshape(-1, 2)
     # One line through an event's corners has their hull, and costs far less than a point for each.
     lines = shapely.linestrings(corners, indices=np.repeat(np.arange(np.sum(counts > 1)), 4 * counts[counts > 1]))
-    outlines[counts > 1] = shapely.convex_hull(lines)
-    return outlines
+    hulls = pa.array(shapely.to_wkb(shapely.convex_hull(lines)), pa.binary())
+    position = np.where(counts == 1, np.cumsum(counts == 1), len(alone) + np.cumsum(counts > 1)) - 1
+    sides = zip((np.minimum, np.minimum, np.maximum, np.maximum), (west, south, east, north), strict=True)
+    return pa.concat_arrays([boxes, hulls]).take(position), [most.reduceat(side, first) for most, side in sides]

@@ -20,6 +20,9 @@ if TYPE_CHECKING:
 UTC_TIME = pa.timestamp("us", tz="UTC")
 
 _CORNERS = ["xmin", "ymin", "xmax", "ymax"]
+_WKB_BOX = np.dtype(
+    [("little_endian", "u1"), ("type", "<u4"), ("rings", "<u4"), ("points", "<u4"), ("ring", "<f8", 10)]
+)
 _WKB_POINT = np.dtype([("little_endian", "u1"), ("type", "<u4"), ("x", "<f8"), ("y", "<f8")])
 
 
@@ -30,16 +33,24 @@ def with_points(table: pa.Table) -> pa.Table:
     points = np.empty(len(table), _WKB_POINT)
     points["little_endian"], points["type"], points["x"], points["y"] = 1, 1, x, y
     wkb = pa.array(points.view(f"V{_WKB_POINT.itemsize}"), pa.binary(_WKB_POINT.itemsize), mask=np.isnan(x + y))
-    return _with_wkb(table, wkb.cast(pa.binary()), [x, y, x, y])
+    return with_wkb(table, wkb.cast(pa.binary()), [x, y, x, y])
 
 
 def with_geometry(table: pa.Table, geometries: np.ndarray) -> pa.Table:
     """The table with one shapely geometry, in degrees, for each row."""
     wkb = pa.array(shapely.to_wkb(geometries), pa.binary())
-    return _with_wkb(table, wkb, list(shapely.bounds(geometries).reshape(-1, 4).T))
+    return with_wkb(table, wkb, list(shapely.bounds(geometries).reshape(-1, 4).T))
 
 
-def _with_wkb(table: pa.Table, wkb: pa.Array, corners: list[np.ndarray]) -> pa.Table:
+def box_wkb(west: np.ndarray, south: np.ndarray, east: np.ndarray, north: np.ndarray) -> pa.Array:
+    """Rectangles, many times faster than through a shapely polygon for each."""
+    boxes = np.empty(len(west), _WKB_BOX)
+    boxes["little_endian"], boxes["type"], boxes["rings"], boxes["points"] = 1, 3, 1, 5
+    boxes["ring"] = np.c_[east, south, east, north, west, north, west, south, east, south]
+    return pa.array(boxes.view(f"V{_WKB_BOX.itemsize}"), pa.binary(_WKB_BOX.itemsize)).cast(pa.binary())
+
+
+def with_wkb(table: pa.Table, wkb: pa.Array, corners: list[np.ndarray]) -> pa.Table:
     import pyproj
 
     bbox = pa.StructArray.from_arrays([pa.array(corner) for corner in corners], _CORNERS, mask=wkb.is_null())
