@@ -160,6 +160,21 @@ def from_hsd(scratch: Path) -> None:
     print_table("HSD: segment 3, Hunan", [{**row, "bz2 alone, s": unzip, "× bz2": unzip / ours}])
 
 
+def from_real_hsd(scratch: Path) -> None:
+    folder, bands = SHARED_DATA / "scenes/himawari9-japan", ["B02", "B07", "B14", "B15"]
+
+    def merely_load() -> None:
+        scene = satpy.Scene([str(file) for band in bands for file in folder.glob(f"*_{band}_*")], reader="ahi_hsd")
+        scene.load(bands)
+        dask.compute(*(scene[band].data for band in bands))
+
+    stock, rows = cpu_seconds(merely_load), []
+    for name, bbox in {"a box of Hunan's size": (129, 33, 134.5, 38.5), "all of it": None}.items():
+        ours = cpu_seconds(partial(detect, scratch, folder, bbox))
+        rows.append({"region": name, "detect, s": ours, "Scene.load alone, s": stock, "× satpy": stock / ours})
+    print_table("HSD: the real Japan scene", rows)
+
+
 def whole_disk(scratch: Path, file: Path) -> None:
     archive = linked(file, scratch / "disk", 1)
     scene = load(archive)
@@ -201,6 +216,7 @@ def main() -> None:
         file = layouts(Path(folder), counts)
         from_cube(Path(folder), file)
         from_hsd(Path(folder))
+        from_real_hsd(Path(folder))
         whole_disk(Path(folder), file)
         scaling(Path(folder), file)
 

@@ -49,8 +49,11 @@ def open_scene(source: Source, reading: Reading) -> Iterator[Scene]:
         if absent := [number for number in numbers if number not in present]:
             notes.append(f"segment {', '.join(map(str, absent))} is absent")
 
+        decoded: dict[int, np.ndarray] = {}  # one band may stand in for both red and near infrared
+
         def read(role: str) -> np.ndarray:
-            band = reading.band("hsd", role, files, notes)
+            if (band := reading.band("hsd", role, files, notes)) in decoded:
+                return decoded[band]
             segments = {name.segment: (entry, name) for entry, name in files[band]}
             counts = np.full((rows.stop - rows.start, columns.stop - columns.start), MISSING, np.int16)
             for number in sorted(set(numbers) - set(absent)):
@@ -65,7 +68,7 @@ def open_scene(source: Source, reading: Reading) -> Iterator[Scene]:
                     else _Segment(*segments[number]) as part
                 ):
                     part.fill(target, inner, columns, width, role)
-            return counts
+            return decoded.setdefault(band, counts)
 
         yield Scene(whole.crop((rows, columns)), reading.region, covered, read, notes=notes)
 

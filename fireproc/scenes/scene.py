@@ -109,4 +109,4 @@ def block_means(values: np.ndarray, factor: int) -> np.ndarray:
     if factor == 1:
         return values
     rows = values.reshape(-1, factor, values.shape[1]).sum(axis=1)
-    return rows.reshape(len(rows), -1, factor).sum(axis=2) / np.float32(factor**2)
+    return np.add.reduce([rows[:, offset::factor] for offset in range(factor)]) / np.float32(factor**2)

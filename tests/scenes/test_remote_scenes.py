@@ -1,4 +1,3 @@
-import socket
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -6,7 +5,6 @@ import h5py
 import numpy as np
 import pandas as pd
 import pytest
-from pyftpdlib.handlers import DTPHandler
 
 import fireproc
 from fireproc.errors import FireprocError, InputError
@@ -32,15 +30,7 @@ def large(tmp_path_factory):
     return folder
 
 
-def test_only_the_needed_chunks_are_moved(server, large, monkeypatch):
-    # An FTP server counts what it queues, and the kernel would queue much that never leaves once we hang up.
-    connect = DTPHandler.__init__
-
-    def queue_little(handler, data, control):
-        data.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 2**14)
-        connect(handler, data, control)
-
-    monkeypatch.setattr(DTPHandler, "__init__", queue_little)
+def test_only_the_needed_chunks_are_moved(server, large):
     hotspots = fireproc.detect(scenes=server.publish(large), bbox=BOX, out="out", workers=0)
     assert hotspots[["latitude", "longitude"]].to_numpy().tolist() == [[28, 111]]
     with h5py.File(next(large.rglob("*.nc"))) as file:
