@@ -26,6 +26,10 @@ def unit_vectors(latitude: np.ndarray, longitude: np.ndarray) -> np.ndarray:
     return np.stack([np.cos(phi) * np.cos(lam), np.cos(phi) * np.sin(lam), np.sin(phi)], axis=-1)
 
 
+def positions_km(latitude: np.ndarray, longitude: np.ndarray) -> np.ndarray:
+    return EARTH_RADIUS_KM * unit_vectors(latitude, longitude)
+
+
 @dataclass(frozen=True)
 class Region:
     outline: shapely.Geometry

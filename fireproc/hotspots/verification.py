@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 from scipy.spatial import KDTree
 
-from fireproc.grid import EARTH_RADIUS_KM, unit_vectors
+from fireproc.grid import positions_km
 from fireproc.hotspots.days import DAY_SECONDS, utc_seconds, zone_seconds
 
 OUTCOMES = ("found", "screened out", "not detected", "other day")
@@ -16,7 +16,7 @@ def pair_up(hotspots: pa.Table, verified: pa.Table, km: float, hours: float) -> 
     """The rows of each hotspot and verified fire that are within both tolerances of each other."""
 
     def tree(table: pa.Table) -> KDTree:
-        places = unit_vectors(table["latitude"].to_numpy(), table["longitude"].to_numpy()) * EARTH_RADIUS_KM
+        places = positions_km(table["latitude"].to_numpy(), table["longitude"].to_numpy())
         return KDTree(np.c_[places / km, utc_seconds(table) / (3600 * hours)])
 
     one, other = tree(hotspots), tree(verified)

@@ -9,7 +9,7 @@ import numpy as np
 import shapely
 
 from fireproc.errors import InputError, unknown_name
-from fireproc.grid import EARTH_RADIUS_KM, unit_vectors
+from fireproc.grid import positions_km
 from fireproc.landcover.classes import CLASSES, Translation, parse_translation, plain
 from fireproc.landcover.grids import DEGREES, transformer
 from fireproc.store.files import local_copy, redact
@@ -106,7 +106,7 @@ def make_labels(
         if not (np.abs(latitude) <= 90).all():
             row = rows[points[np.argmin(np.abs(latitude) <= 90)]]
             raise InputError(f"row {row} of {name} is no place in {crs}: check it, and the coordinate system")
-        labels.groups[points] = len(rows) + _blocks(EARTH_RADIUS_KM * unit_vectors(latitude, longitude), codes[points])
+        labels.groups[points] = len(rows) + _blocks(positions_km(latitude, longitude), codes[points])
         return replace(labels, group_kind=f"{BLOCK_KM:g} km block")
     return labels
 

@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING
 
 from fireproc.errors import InputError
 from fireproc.pipelines.run import summary
-from fireproc.simulation.truth import SOURCE_KINDS, match_sources
+from fireproc.simulation.truth import match_sources
+from fireproc.sources.calendar import KINDS
 from fireproc.sources.stored import find_registry
 from fireproc.store.files import Location, resolve
 from fireproc.store.tables import read_table, to_geodataframe, with_points
@@ -20,7 +21,7 @@ def evaluate_registry(*, registry: Location | None = None, truth: Location | Non
     sources, _ = read_table(find_registry(registry), "sources")
     matched, others = match_sources(read_table(resolve(truth), "simulation truth")[0], sources)
     planted = to_geodataframe(with_points(matched))
-    real = planted[planted.kind.isin(SOURCE_KINDS)]
+    real = planted[planted.kind.isin(KINDS)]
     wildfires = planted[planted.kind == "wildfire"]
     right = (real.kind == real.found_as).sum()
     summary.info(

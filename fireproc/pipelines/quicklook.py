@@ -1,6 +1,5 @@
 """`quicklook`: one scene as a picture."""
 
-import logging
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from functools import partial
@@ -10,7 +9,7 @@ from fireproc.catalog import from_catalog
 from fireproc.errors import InputError
 from fireproc.period import Moment
 from fireproc.pipelines.detect import plan_detection
-from fireproc.pipelines.run import DEFAULT_OUT
+from fireproc.pipelines.run import DEFAULT_OUT, summary
 from fireproc.pipelines.scene_work import DetectWork
 from fireproc.reporting.quicklook import Look, draw_look
 from fireproc.scenes.bands import KELVIN
@@ -18,8 +17,6 @@ from fireproc.scenes.scene import Scene
 from fireproc.scenes.visiting import visit
 from fireproc.store.files import Location, Locations, join, redact, resolve, write_bytes
 from fireproc.store.provenance import provenance
-
-summary = logging.getLogger("fireproc.summary")
 
 
 @from_catalog

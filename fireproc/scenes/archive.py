@@ -1,6 +1,6 @@
 """Planning from file names: which slots an archive has for a job, and which it lacks."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -58,7 +58,7 @@ def plan_scenes(locations: Locations, schedule: Schedule, reading: Reading) -> P
             slots.append(Slot(time, view, tuple(source for _, source in ranked)))
     if not slots:
         raise InputError(f"no scene matches in {', '.join(map(redact, urls))}: {search.why_none()}")
-    missing = sorted(time for view, found in ticks.items() if found for time in schedule.missing(view, found))
+    missing = sorted(time for view, found in ticks.items() for time in schedule.missing(view, found))
     return Plan(slots, missing, sorted(search.unrecognised))
 
 
@@ -74,13 +74,13 @@ def by_day(slots: list[Slot], whole_scenes: bool) -> Iterator[list[Slot]]:
 
 @dataclass
 class _Search:
-    """Filters a listing as it goes, so that a bucket's other days, bands and segments cost no memory."""
+    """Filters a listing as it goes, so that a bucket's other days and segments cost no memory."""
 
     schedule: Schedule
     reading: Reading
     cubes: list[str] = field(default_factory=list)
     unrecognised: set[str] = field(default_factory=set)
-    passed_over: Counter[str] = field(default_factory=Counter)
+    saw_other_segments: bool = False
     times_seen: list[datetime] = field(default_factory=list)
     """The first and the last."""
 
@@ -105,7 +105,7 @@ class _Search:
             self._passed(name.time)
             return False
         if name.view == FULL_DISK and name.segments > 1 and name.segment not in self._segments(name.segments):
-            self.passed_over["segment"] += 1
+            self.saw_other_segments = True
             return False
         return True
 
@@ -134,7 +134,7 @@ class _Search:
                 yield name, source
 
     def why_none(self) -> str:
-        if self.passed_over["segment"]:
+        if self.saw_other_segments:
             return f"the region needs HSD segment {', '.join(map(str, self._segments(10)))}, which is not there"
         if self.times_seen:
             first, last = self.times_seen

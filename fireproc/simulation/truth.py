@@ -6,8 +6,8 @@ import shapely
 
 from fireproc.grid import KM_PER_DEGREE, wrap_longitude
 from fireproc.simulation.world import World
+from fireproc.sources.calendar import KINDS
 
-SOURCE_KINDS = ("fixed", "periodic", "recurring")
 MATCH_KM = 1.0
 """How far outside a source's footprint a planted place may lie. Under half a pixel."""
 
@@ -41,5 +41,5 @@ def match_sources(truth: pa.Table, sources: pa.Table) -> tuple[pa.Table, int]:
     place, source = footprints.query_nearest(places, max_distance=MATCH_KM / KM_PER_DEGREE, all_matches=False)
     found = np.full(len(truth), None)
     found[place] = np.array(sources["kind"].to_pylist(), object)[source]
-    planted = np.isin(truth["kind"].to_numpy()[place], SOURCE_KINDS)
+    planted = np.isin(truth["kind"].to_numpy()[place], KINDS)
     return truth.append_column("found_as", pa.array(found, pa.string())), len(sources) - len(set(source[planted]))

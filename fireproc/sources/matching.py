@@ -5,14 +5,10 @@ from itertools import product
 import numpy as np
 from scipy.spatial import KDTree
 
-from fireproc.grid import EARTH_RADIUS_KM, KM_PER_DEGREE, unit_vectors
+from fireproc.grid import KM_PER_DEGREE, positions_km
 
 CHUNK = 2**20
 MAP_DEGREES = 0.04
-
-
-def positions_km(latitude: np.ndarray, longitude: np.ndarray) -> np.ndarray:
-    return EARTH_RADIUS_KM * unit_vectors(latitude, longitude)
 
 
 class PlaceIndex:

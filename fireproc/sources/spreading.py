@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
+from fireproc.grid import positions_km
 from fireproc.hotspots.events import group_events
-from fireproc.sources.matching import positions_km
 from fireproc.sources.parameters import ScreeningParameters
 
 CONCURRENT_SECONDS = 3 * 3600
