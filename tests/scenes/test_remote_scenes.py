@@ -1,3 +1,6 @@
+import gc
+import io
+import threading
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -9,6 +12,7 @@ import pytest
 import fireproc
 from fireproc.errors import FireprocError, InputError
 from fireproc.scenes.bands import ROLES, packing
+from fireproc.scenes.plugin.ptree_file import PTreeFile
 from fireproc.scenes.raster import Raster
 from fireproc.simulation.ptree_writer import ptree_path, write_ptree
 from fireproc.store import remote
@@ -64,3 +68,24 @@ def test_a_cube_can_live_in_a_bucket(s3_server, simulated):
     assert fireproc.subset(scenes=simulated, out=f"{s3_server.url}/kept", **options).bt07[0].notnull().all()
     from_cube = fireproc.detect(scenes=f"{s3_server.url}/kept", out="again", **options)
     pd.testing.assert_frame_equal(from_cube, fireproc.detect(scenes=simulated, out="direct", **options))
+
+
+def test_a_network_thread_that_collects_garbage_does_not_deadlock_with_hdf5(tmp_path):
+    with h5py.File(tmp_path / "scene.nc", "w") as file:
+        file["latitude"], file["longitude"] = [2.0, 1.0], [1.0, 2.0]
+    stalled = []
+
+    class ServedByThread(io.FileIO):
+        def read(self, size):
+            cycle = [h5py.h5p.create(h5py.h5p.FILE_ACCESS)]
+            cycle.append(cycle)
+            del cycle
+            (thread := threading.Thread(target=lambda: [[] for _ in range(50_000)])).start()
+            thread.join(5)
+            stalled.append(thread.is_alive())
+            return super().read(size)
+
+    with ServedByThread(tmp_path / "scene.nc") as stream, PTreeFile(stream) as scene:
+        assert scene.raster.shape == (2, 2)
+    assert stalled and not any(stalled)
+    assert gc.isenabled()

@@ -1,5 +1,6 @@
 """One P-Tree file, local or remote. The satpy handler and the batch jobs both read through it."""
 
+import gc
 import io
 import os
 from contextlib import ExitStack
@@ -36,8 +37,8 @@ class PTreeFile(ExitStack):
                 self._fetch: Fetch = partial(_read_range, opened.enter_context(io.FileIO(file)))
             else:
                 self._fetch = partial(read_bytes, file) if isinstance(file, str) else partial(_read_range, file)
-                stream = _CachedRanges(self._fetch, self._size) if isinstance(file, str) else file
-                self._hdf5 = opened.enter_context(h5py.File(stream, "r"))
+                size = self._size if isinstance(file, str) else file.seek(0, os.SEEK_END)
+                self._hdf5 = opened.enter_context(h5py.File(_CachedRanges(self._fetch, size), "r"))
             self.push(opened.pop_all())
         return self
 
@@ -133,7 +134,14 @@ class _CachedRanges(io.RawIOBase):
     def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
         end = min(self._position + len(buffer), self._size)
         fetch = self._fetch if len(buffer) > _METADATA_BLOCK else self._blocks._fetch
-        content = fetch(self._position, end) if end > self._position else b""
+        # h5py holds its lock here. If fsspec's thread collected an h5py object now, each would wait for the other.
+        collecting = gc.isenabled()
+        gc.disable()
+        try:
+            content = fetch(self._position, end) if end > self._position else b""
+        finally:
+            if collecting:
+                gc.enable()
         memoryview(buffer)[: len(content)] = content
         self._position += len(content)
         return len(content)
