@@ -16,6 +16,7 @@ SIZES = {
     "detect": (180, 50, BLOWS, 0.02),
     "subset": (40, 50, FEW_BLOWS, 0.02),
     "mine": (40, 50, FEW_BLOWS, 0.02),
+    "mine from tables": (160, 50, FEW_BLOWS, 0.1),
     "classify": (24, 3, FEW_BLOWS, 0.5),
     "segment": (16, 50, FEW_BLOWS, 0.005),
 }

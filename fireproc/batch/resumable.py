@@ -2,8 +2,8 @@
 
 import os
 import sys
-from collections.abc import Callable, Sequence
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 import cloudpickle
@@ -13,6 +13,7 @@ from fireproc.batch.parts import write_part
 from fireproc.batch.sandbox import Sandbox
 from fireproc.batch.work import Batch, Execution, Work
 from fireproc.errors import FireprocError
+from fireproc.store.isolated import Isolated, in_this_process
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -27,14 +28,15 @@ def run_batches(
     """
     if not batches:
         return 0
+    brief = execution.brief and execution.workers is None and not execution.scheduler
     with closing(Ledger(batches, unit)) as ledger:
         if execution.workers == 0:
             _in_turn(ledger, lambda batch: write_part(batch.part, work.encode(work.process(batch.items))))
-        elif scheduler := existing_cluster(execution):
+        elif not brief and (scheduler := existing_cluster(execution)):
             from fireproc.batch.dispatch import on_cluster
 
             on_cluster(cloudpickle.dumps(work), ledger, execution, scheduler, inputs)
-        elif len(batches) == 1 and execution.workers is None:  # nothing to share out, so Dask's start-up is saved
+        elif brief or (len(batches) == 1 and execution.workers is None):  # Dask's start-up is saved
             with closing(Sandbox(cloudpickle.dumps(work), execution.item_timeout)) as sandbox:
                 _in_turn(ledger, lambda batch: sandbox.run(cloudpickle.dumps(batch), len(batch.items)))
         else:
@@ -42,6 +44,16 @@ def run_batches(
 
             on_local_cluster(cloudpickle.dumps(work), ledger, execution)
     return ledger.retries
+
+
+@contextmanager
+def isolation(execution: Execution) -> Iterator[Isolated]:
+    """For looking into files while planning. Its sandbox is on this machine, and starts at the first call."""
+    if execution.workers == 0:
+        yield in_this_process
+        return
+    with closing(Sandbox(cloudpickle.dumps(None), execution.item_timeout)) as sandbox:
+        yield sandbox.call
 
 
 def existing_cluster(execution: Execution) -> "str | Client | None":

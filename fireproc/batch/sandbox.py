@@ -9,10 +9,13 @@ import sys
 import tempfile
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 
-from fireproc.errors import FireprocError
+from fireproc.errors import FireprocError, UnreadableFileError
+
+T = TypeVar("T")
 
 ONE_THREAD = dict.fromkeys(
     [
@@ -64,6 +67,15 @@ class Sandbox:
                 self._ask("assemble", batch, outcomes, f"reading it {self._hang}" in outcomes)
             except _DiedError as again:
                 raise WorkerLostError(f"writing a batch's results {again.reason}") from None
+
+    def call(self, name: str, function: Callable[..., T], *arguments: Any) -> T:
+        """The result of a function that reads the file `name`, which is unreadable if that ends two processes."""
+        with suppress(_DiedError, WorkerLostError):
+            return self._ask("call", pickle.dumps((function, arguments)))
+        try:
+            return self._ask("call", pickle.dumps((function, arguments)))
+        except _DiedError as death:
+            raise UnreadableFileError(f"reading {name} {death.reason}") from None
 
     def close(self) -> None:
         """End the process for good. Another thread may be in `run`."""

@@ -50,6 +50,12 @@ class Session:
         )
         write_part(batch.part, self.work.encode(self.counted(results)), self.timeout if hung else None)
 
+    def call(self, packed: bytes) -> Any:
+        self.allow(max(self.timeout, LOAD_TIMEOUT))  # unpickling imports the function's libraries
+        function, arguments = pickle.loads(packed)
+        self.allow(self.timeout)
+        return function(*arguments)
+
     def counted(self, results: Iterator[Any]) -> Iterator[Any]:
         for result in results:
             self.reply("item")

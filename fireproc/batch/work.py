@@ -36,5 +36,7 @@ class Execution:
     """Size of a local cluster; 0 runs in this process, and None uses every core."""
     gpus: int = 0
     """Above 0, each task needs a `GPU` resource, and a local cluster starts one worker for each of these cards."""
+    brief: bool = False
+    """Whether all the batches take less time than starting on a cluster, so that one is used only if named."""
     item_timeout: float = 600.0
     """Seconds after which an item is taken to hang."""

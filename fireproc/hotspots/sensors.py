@@ -2,7 +2,8 @@
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
+
+from fireproc.hotspots.daily import row_counts
 
 NADIR_PIXEL_KM = {"viirs": 0.375, "modis": 1.0, "ahi": 2.0, "abi": 2.0}
 POLAR = ("viirs", "modis")
@@ -21,10 +22,16 @@ def sensor_groups(hotspots: pa.Table) -> tuple[list[str], np.ndarray, np.ndarray
     names, which = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
     scales = []
     for number, name in enumerate(names):
-        usual = None if name in POLAR else pc.mean(hotspots["pixel_km"].filter(pa.array(which == number))).as_py()
+        usual = None if name in POLAR else _mean_pixel_km(hotspots, which == number)
         scales.append(round(usual, 2) if usual else NADIR_PIXEL_KM.get(name, UNKNOWN_PIXEL_KM))
     order = np.array(sorted(range(len(names)), key=lambda number: (scales[number], names[number])), int)
     return [names[number] for number in order], np.array(scales)[order], np.argsort(order).astype(np.int16)[which]
+
+
+def _mean_pixel_km(hotspots: pa.Table, wanted: np.ndarray) -> float | None:
+    sizes = hotspots["pixel_km"].to_numpy()
+    known = wanted & ~np.isnan(sizes)
+    return float(np.average(sizes[known], weights=row_counts(hotspots)[known])) if known.any() else None
 
 
 def reach_km(scale_km: np.ndarray | float) -> np.ndarray:

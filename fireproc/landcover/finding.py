@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 from xml.etree import ElementTree
 
 from fireproc.errors import UnreadableFileError
@@ -18,6 +19,7 @@ from fireproc.landcover.rasters import (
     read_source,
 )
 from fireproc.landcover.stac import read_items
+from fireproc.store.isolated import Isolated, in_this_process
 from fireproc.store.listing import FileEntry
 from fireproc.store.provenance import check_provenance
 
@@ -34,7 +36,9 @@ def is_image_file(name: str) -> bool:
     return name.lower().endswith((*RASTER_SUFFIXES, ".zip", ".json")) and not _NOT_REFLECTANCE.search(name)
 
 
-def find_images(entries: Sequence[FileEntry], band_order: Sequence[str] | None = None) -> list[Image]:
+def find_images(
+    entries: Sequence[FileEntry], band_order: Sequence[str] | None = None, isolated: Isolated = in_this_process
+) -> list[Image]:
     """The images that the files make up. One that cannot be read is there too, with its `problem`."""
     images: list[Image] = []
     sources: list[Source] = []
@@ -47,7 +51,7 @@ def find_images(entries: Sequence[FileEntry], band_order: Sequence[str] | None =
         except UnreadableFileError as error:
             images.append(Image(str(Source(entry.url)), problem=str(error)))
     described = {layer.source for image in images for layer in image.layers.values()}
-    return [*images, *_assemble([source for source in sources if source not in described], band_order)]
+    return [*images, *_assemble([source for source in sources if source not in described], band_order, isolated)]
 
 
 def _members(url: str) -> list[Source]:
@@ -57,7 +61,7 @@ def _members(url: str) -> list[Source]:
     return [Source(url, member) for member in wanted if not member.lower().endswith((".zip", ".json"))]
 
 
-def _assemble(sources: Sequence[Source], band_order: Sequence[str] | None) -> Iterator[Image]:
+def _assemble(sources: Sequence[Source], band_order: Sequence[str] | None, isolated: Isolated) -> Iterator[Image]:
     metadata: dict[str, Source] = {}
     masks: dict[str, dict[str, Layer]] = defaultdict(dict)
     groups: dict[tuple[str, str], dict[str, Layer]] = defaultdict(dict)
@@ -75,7 +79,7 @@ def _assemble(sources: Sequence[Source], band_order: Sequence[str] | None) -> It
             stacks.append(source)
     for (folder, rest), layers in groups.items():
         first, *others = layers.values()
-        if not others and (stack := _stack(first.source, band_order)):
+        if not others and (stack := _stack(first.source, band_order, isolated)):
             yield stack  # whose name only looks like a band's
         elif not layers.keys().isdisjoint(BANDS):
             name = folder.partition("/GRANULE/")[0] if "/GRANULE/" in folder else f"{folder}/{rest}".rstrip("/")
@@ -83,7 +87,7 @@ def _assemble(sources: Sequence[Source], band_order: Sequence[str] | None) -> It
             yield _with_metadata(image, metadata.pop(name, metadata.get(folder)))
     for folder in metadata.keys() - {folder for folder, _ in groups}:
         yield Image(folder, problem=f"{folder} has no band files")
-    yield from filter(None, (_stack(source, band_order) for source in stacks))
+    yield from filter(None, (_stack(source, band_order, isolated) for source in stacks))
 
 
 def _band_of(stem: str) -> tuple[str, str] | None:
@@ -121,12 +125,17 @@ def _with_metadata(image: Image, source: Source | None) -> Image:
     return replace(image, layers=layers, level=str(source)[-7:-4], cloud_cover=cloud_cover, time=time)
 
 
-def _stack(source: Source, band_order: Sequence[str] | None) -> Image | None:
+def _header(source: Source) -> tuple[list[str | None], dict[str, Any]]:
+    """The name of each band, and the record of a file that fireproc wrote."""
+    with open_raster(source) as dataset:
+        names = [layer_name(description or "") for description in dataset.descriptions]
+        return names, check_provenance(dataset.tags().get(PROVENANCE_TAG), source.url)
+
+
+def _stack(source: Source, band_order: Sequence[str] | None, isolated: Isolated) -> Image | None:
     """The image in a multi-band file. A raster of one band, such as a map or a terrain model, is none."""
     try:
-        with open_raster(source) as dataset:
-            names = [layer_name(description or "") for description in dataset.descriptions]
-            record = check_provenance(dataset.tags().get(PROVENANCE_TAG), source.url)
+        names, record = isolated(str(source), _header, source)
     except UnreadableFileError as error:
         return Image(str(source), problem=str(error))
     if len(names) == 1:

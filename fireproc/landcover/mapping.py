@@ -95,8 +95,11 @@ class Mapper:
         return with_readers(self.tiles, items, self._classify, self.threads)
 
     def failed(self, item: Piece, reason: str) -> Outcome:
-        blank = np.zeros((item.window.height, item.window.width), np.uint8)
-        return Outcome(blank, {self.tiles[index].name: reason for index in item.tiles})
+        """With several tiles there is no telling which is to blame, so the outcome has no pixels and names none."""
+        if len(item.tiles) > 1:
+            return Outcome(np.empty(0, np.uint8), {})
+        name = self.tiles[item.tiles[0]].name
+        return Outcome(np.zeros((item.window.height, item.window.width), np.uint8), {name: f"{name}: {reason}"})
 
     def encode(self, results: Iterator[Outcome]) -> bytes:
         return encode_outcomes(results)

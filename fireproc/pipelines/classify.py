@@ -3,11 +3,14 @@
 import hashlib
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from functools import reduce
 from typing import TYPE_CHECKING, Any, Unpack, cast
 
 import numpy as np
 from rasterio.windows import Window
 
+from fireproc.batch.resumable import isolation
+from fireproc.batch.work import Batch
 from fireproc.catalog import from_catalog
 from fireproc.errors import InputError, unknown_name
 from fireproc.grid import Region
@@ -16,7 +19,7 @@ from fireproc.landcover.classes import Translation
 from fireproc.landcover.footprints import distinct_footprints
 from fireproc.landcover.images import parse_bands
 from fireproc.landcover.labels import LabelOptions
-from fireproc.landcover.mapping import Mapper, plan_grid, plan_pieces
+from fireproc.landcover.mapping import Mapper, Piece, plan_grid, plan_pieces
 from fireproc.landcover.model import Model
 from fireproc.landcover.mosaic import write_map
 from fireproc.landcover.radiometry import Radiometry
@@ -76,11 +79,11 @@ def classify(
         raise unknown_name("method", str(method), METHODS)
     area = Region.from_options(bbox, region)
     tables = {"column": column, "encoding": encoding, "date_order": date_order, "pixel_km": pixel_km}
-    with start_run("classify", options) as run:
+    with start_run("classify", options) as run, isolation(run.execution) as isolated:
         run.parameters |= {"method": method, "region": area, "scale": scale, "offset": offset}
         order = None if band_order is None else parse_bands(band_order, "--band-order")
         found = search_items(stac, collection, area, Period.from_options(None, start, end)) if stac else []
-        imagery = Imagery.find(images, found, order, Radiometry(scale, offset))
+        imagery = Imagery.find(images, found, order, Radiometry(scale, offset), isolated)
         footprints = _footprints(run, {"hotspots": hotspots, **tables}) if hotspots else None
         if labels is not None:
             columns = LabelOptions.from_options(label_column, classes, group_column, hold_out)
@@ -122,22 +125,32 @@ def _map(run: Run, imagery: Imagery, model: Model | None, area: Region | None, f
     for tile in tiles:
         model.check_fit(tile)
     digest = hashlib.sha256(model.to_bytes()).hexdigest()
-    batches = [
-        imagery.batch(
-            run, "classify", pieces, digest, [(grid.part(p.window), imagery.stamps(p.tiles), p.shapes) for p in pieces]
-        )
-        for pieces in planned
-    ]
+
+    def batch_of(pieces: list[Piece]) -> Batch:
+        inputs = [(grid.part(piece.window), imagery.stamps(piece.tiles), piece.shapes) for piece in pieces]
+        return imagery.batch(run, "classify", pieces, digest, inputs)
+
+    batches = list(map(batch_of, planned))
     # With fewer batches than cores, the spare ones decode.
     threads = 1 if run.execution.workers or run.execution.scheduler else max(1, (os.cpu_count() or 1) // len(batches))
-    pending = run.map(Mapper(tiles, grid, model, threads), batches, "window", imagery.entries)
+    mapper = Mapper(tiles, grid, model, threads)
+    pending = run.map(mapper, batches, "window", imagery.entries)
     if run.dry_run:
         run.say(f"Would make {layout}; {len(batches) - len(pending):,} of {len(batches):,} batches are done.")
         return
 
     def windows() -> Iterator[tuple[Window, np.ndarray]]:
+        crashed = []
         for piece, codes in imagery.outcomes(run, batches, np.uint8):
-            yield piece.window, codes
+            if codes.size:
+                yield piece.window, codes
+            else:
+                crashed.append(batch_of([piece._replace(tiles=(tile,)) for tile in piece.tiles]))
+        if crashed:  # image by image, so that only the guilty one is named and the others fill the window
+            run.map(mapper, crashed, "window", imagery.entries)
+        for batch in crashed:
+            layers = (codes for _, codes in imagery.outcomes(run, [batch], np.uint8))
+            yield batch.items[0].window, reduce(lambda better, worse: np.where(better, better, worse), layers)
 
     simulated = model.training.simulated or any(tile.simulated for tile in tiles)
     record = provenance("landcover", model.training, simulated=simulated, under_hotspots=footprints is not None)

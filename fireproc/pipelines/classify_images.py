@@ -18,6 +18,7 @@ from fireproc.landcover.radiometry import Radiometry, Ranges
 from fireproc.landcover.tiles import Tile, prepare_tile
 from fireproc.pipelines.run import Run
 from fireproc.store.files import Locations, redact
+from fireproc.store.isolated import Isolated
 from fireproc.store.listing import FileEntry, as_urls, list_files
 from fireproc.store.provenance import fingerprint
 from fireproc.store.tables import write_table
@@ -38,22 +39,28 @@ class Imagery:
     """Best first."""
     entries: list[FileEntry]
     radiometry: Radiometry
+    isolated: Isolated
     tiles: list[Tile] = field(default_factory=list)
     failures: dict[str, str] = field(default_factory=dict)
     _stamps: list[str] = field(default_factory=list)
 
     @classmethod
     def find(
-        cls, locations: Locations | None, found: list[Image], band_order: Sequence[str] | None, radiometry: Radiometry
+        cls,
+        locations: Locations | None,
+        found: list[Image],
+        band_order: Sequence[str] | None,
+        radiometry: Radiometry,
+        isolated: Isolated,
     ) -> Self:
         entries = list_files(locations or [], is_image_file)
-        images = [*find_images(entries, band_order), *found]
+        images = [*find_images(entries, band_order, isolated), *found]
         if locations and not images:
             raise InputError(
                 f"no Sentinel-2 image in {', '.join(map(redact, as_urls(locations)))}: give SAFE folders or zips, "
                 "band files named like B04.tif, a multi-band GeoTIFF, or STAC items"
             )
-        return cls(sorted(images, key=lambda image: image.merit, reverse=True), entries, radiometry)
+        return cls(sorted(images, key=lambda image: image.merit, reverse=True), entries, radiometry, isolated)
 
     def prepare(self, bands: Sequence[str], trained: Ranges | None = None) -> None:
         """Make a tile of each image that has these bands and can be read."""
@@ -62,7 +69,7 @@ class Imagery:
         files = {entry.url: (entry.size, entry.stamp) for entry in self.entries}
         for image in self.images:
             try:
-                tile = prepare_tile(image, bands, self.radiometry, trained)
+                tile = self.isolated(image.name, prepare_tile, image, bands, self.radiometry, trained)
             except UnreadableFileError as error:
                 self.failures[image.name] = str(error)
                 continue

@@ -2,7 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, cast
@@ -12,8 +13,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fireproc.batch.parts import unfinished
+from fireproc.batch.resumable import isolation
 from fireproc.batch.work import Batch
 from fireproc.errors import InputError, UnreadableFileError
+from fireproc.hotspots.daily import row_counts
 from fireproc.hotspots.days import utc_seconds
 from fireproc.hotspots.headings import TableOptions
 from fireproc.hotspots.reading import REJECTED, TableReading, read_part
@@ -26,12 +29,12 @@ from fireproc.pipelines.scene_options import DetectOptions
 from fireproc.store.files import Location, Locations, exists, join, redact, remove
 from fireproc.store.listing import FileEntry, as_urls, list_files
 from fireproc.store.provenance import fingerprint
-from fireproc.store.tables import read_table, write_table
+from fireproc.store.tables import open_table, read_table, sound_record, write_table
 
 if TYPE_CHECKING:
     from fireproc.landcover.shares import LandCover
 
-# Starting a cluster takes longer than reading this much in one process.
+# Starting a cluster takes longer than reading this much in one sandbox.
 CLUSTER_BYTES, CLUSTER_FILES = 2**28, 500
 FILE_TIMEOUT = 300.0
 
@@ -96,15 +99,24 @@ def ground_under(cover: "LandCover", hotspots: pa.Table) -> tuple[pa.Table, np.n
     return ground, pc.equal(ground["ground"], "non_forest").to_numpy()
 
 
-def say_ground(run: Run, ground: pa.Table | None) -> None:
+def say_ground(run: Run, hotspots: pa.Table, ground: pa.Table | None) -> None:
     if ground is None:
         run.say("No --landcover was given, so no hotspot is set aside as non-forest.")
-    elif unknown := pc.sum(pc.equal(ground["ground"], "unknown")).as_py():
+    elif unknown := row_counts(hotspots)[pc.equal(ground["ground"], "unknown").to_numpy()].sum():
         run.say(f"The map does not show the ground under {unknown:,} hotspots; they are kept.")
 
 
-def gather(run: Run, options: HotspotOptions, columns: list[str] = SCHEMA.names, prefix: str = "") -> Gathered | None:
-    """The hotspots that the options name, without repeats; None on a dry run. Files written start with `prefix`."""
+def gather(
+    run: Run,
+    options: HotspotOptions,
+    columns: list[str] = SCHEMA.names,
+    prefix: str = "",
+    condense: Callable[[pa.Table], pa.Table] = lambda piece: piece,
+) -> Gathered | None:
+    """The hotspots that the options name, without repeats; None on a dry run. Files written start with `prefix`.
+
+    Those from scenes pass through `condense` a month at a time, so that they need never be held all at once.
+    """
     if ("scenes" in options) == ("hotspots" in options):
         raise InputError(
             "give --scenes or --hotspots, not both"
@@ -118,7 +130,9 @@ def gather(run: Run, options: HotspotOptions, columns: list[str] = SCHEMA.names,
 
     if (detection := run_detection(run, options, prefix)) is None:
         return None
-    hotspots, _ = read_table(detection.hotspots, columns=columns)
+    with open_table(detection.hotspots) as (file, _):
+        pieces = (file.read_row_group(group, columns, use_threads=False) for group in range(file.num_row_groups))
+        hotspots = pa.concat_tables(map(condense, pieces))
     gathered = Gathered(hotspots, detection.simulated, [detection.coverage])
     gathered.add_scenes(detection.scenes)
     return gathered
@@ -131,13 +145,13 @@ def _gather_tables(
     run.parameters |= {"hotspots": [redact(url) for url in named], "tables": options}
     gathered = Gathered(SCHEMA.empty_table().select(columns))
     foreign, own = [], 0
-    for entry in list_files(locations, is_table_name, lambda folder: not _is_parts_folder(folder, run)):
-        table, record = _own_table(entry, columns)
+    entries = list_files(locations, is_table_name, lambda folder: not _is_parts_folder(folder, run))
+    for entry, record in zip(entries, _own_records(run, entries, columns), strict=True):
         if not record:
             foreign.append(entry)
         elif record["kind"] == "hotspots" or (record["kind"] == "screened" and entry.url in named):
             own += 1
-            gathered.hotspots = pa.concat_tables([gathered.hotspots, table.select(columns)])
+            gathered.hotspots = pa.concat_tables([gathered.hotspots, read_table(entry.url, columns=columns)[0]])
             gathered.simulated |= bool(record.get("simulated"))
             if entry.name.endswith("hotspots.parquet"):
                 beside = entry.url.removesuffix("hotspots.parquet")
@@ -180,12 +194,15 @@ def _is_parts_folder(folder: str, run: Run) -> bool:
     )
 
 
-def _own_table(entry: FileEntry, columns: list[str]) -> tuple[Any, dict[str, Any]]:
-    """The table and record of a file that fireproc wrote. Any other has an empty record."""
-    try:
-        return read_table(entry.url, columns=columns) if entry.name.lower().endswith(".parquet") else (None, {})
-    except UnreadableFileError:  # recorded when it is read as another's table
-        return None, {}
+def _own_records(run: Run, entries: list[FileEntry], columns: list[str]) -> list[dict[str, Any]]:
+    """The record of each sound file that fireproc wrote, and an empty one for any other."""
+    records: list[dict[str, Any]] = [{}] * len(entries)
+    with isolation(run.execution) as isolated:
+        for index, entry in enumerate(entries):
+            if entry.name.lower().endswith(".parquet"):
+                with suppress(UnreadableFileError):  # recorded when it is read as another's table
+                    records[index] = isolated(entry.name, sound_record, entry.url, columns)
+    return records
 
 
 def _batches(run: Run, entries: list[FileEntry], options: TableOptions) -> list[Batch]:
@@ -217,8 +234,7 @@ def _read_missing(run: Run, batches: list[Batch], entries: list[FileEntry], opti
     small = (
         len(waiting) < CLUSTER_FILES and sum(entry.size for entry in entries if entry.url in waiting) < CLUSTER_BYTES
     )
-    if small and asked.workers is None and not asked.scheduler:
-        run.execution = replace(asked, workers=0)
+    run.execution = replace(asked, brief=small)
     try:
         return run.map(TableReading(options), batches, "file", inputs=entries)
     finally:

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from fireproc.catalog import build_parameters, from_catalog
 from fireproc.errors import InputError
 from fireproc.grid import Region
+from fireproc.hotspots.daily import by_pixel_and_day, row_counts
 from fireproc.hotspots.days import DAY_SECONDS, local_days, months_of, utc_seconds, zone_seconds
 from fireproc.period import Period
 from fireproc.pipelines.hotspot_input import (
@@ -62,7 +63,7 @@ def mine(
     with start_run("mine", options, FILE_TIMEOUT) as run:
         url = run.path(FILE_NAME)
         earlier, sites, never_screened = _starting_point(find_registry(update) if update else url, options)
-        if (gathered := gather(run, options, COLUMNS)) is None:
+        if (gathered := gather(run, options, COLUMNS, condense=partial(by_pixel_and_day, zone=period.zone))) is None:
             return None
         hotspots, record = _select(run, gathered, period, region), _record(gathered, period)
         missing = [
@@ -74,8 +75,9 @@ def mine(
         ground, non_forest = None, np.zeros(len(hotspots), bool)
         if cover:
             ground, non_forest = ground_under(cover, hotspots)
-        say_ground(run, ground)
-        by_month = _monthly_counts(local_days(hotspots, period.zone), non_forest)
+        say_ground(run, hotspots, ground)
+        counts = row_counts(hotspots)
+        by_month = _monthly_counts(local_days(hotspots, period.zone), counts, non_forest)
         hotspots = hotspots.filter(~non_forest) if cover else hotspots
         if method == "paper":
             registry = mine_cells(hotspots, record, period.zone, parameters)
@@ -91,7 +93,9 @@ def mine(
         simulated = gathered.simulated or bool(cover and cover.simulated)
         settings = RegistrySettings(method, parameters, options.get("timezone"), record.years, tuple(never_screened))
         run.parameters |= {"method": method, "mining": parameters, "period": period, "region": region and str(region)}
-        _summarise(run, registry.table, len(non_forest), len(hotspots), cover is not None, simulated)
+        _summarise(
+            run, registry.table, int(counts.sum()), int(row_counts(hotspots).sum()), cover is not None, simulated
+        )
         _report_changes(run, changes, simulated)
         summary = {
             "funnel": run.counts["funnel"],
@@ -142,7 +146,7 @@ def _select(run: Run, gathered: Gathered, period: Period, region: Region | None)
         wanted &= inside
     if wanted.all():
         return hotspots
-    run.say(f"Left out {np.sum(~wanted):,} hotspots outside the period or region.")
+    run.say(f"Left out {row_counts(hotspots)[~wanted].sum():,} hotspots outside the period or region.")
     return hotspots.filter(wanted)
 
 
@@ -154,10 +158,10 @@ def _record(gathered: Gathered, period: Period) -> Record:
     return Record(tuple(years.tolist()), int(days.min()), int(days.max()))
 
 
-def _monthly_counts(days: np.ndarray, non_forest: np.ndarray) -> dict[str, list[int]]:
+def _monthly_counts(days: np.ndarray, counts: np.ndarray, non_forest: np.ndarray) -> dict[str, list[int]]:
     """For each month, such as "2019-01", its hotspots and those not set aside as non-forest."""
     months = months_of(days) + 1  # by the sun, 1970 can start in the month before
-    total, kept = np.bincount(months), np.bincount(months, ~non_forest)
+    total, kept = np.bincount(months, counts), np.bincount(months, counts * ~non_forest)
     return {str(np.datetime64(int(one) - 1, "M")): [int(total[one]), int(kept[one])] for one in np.flatnonzero(total)}
 
 

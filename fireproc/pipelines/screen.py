@@ -80,7 +80,7 @@ def screen(
         if cover:
             ground, non_forest = ground_under(cover, hotspots)
             matches.why[non_forest] = Why.NON_FOREST
-        say_ground(run, ground)
+        say_ground(run, hotspots, ground)
         if never_screened:
             y, x = hotspots["latitude"].to_numpy(), hotspots["longitude"].to_numpy()
             matches.why[touches(never_screened, y, x, pixel_sizes(hotspots))] = Why.NEVER_SCREENED

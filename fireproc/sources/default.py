@@ -8,6 +8,7 @@ import pyarrow as pa
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from fireproc.hotspots.daily import row_counts
 from fireproc.hotspots.days import first_days, local_days
 from fireproc.hotspots.sensors import reach_km, sensor_groups
 from fireproc.sources.calendar import FIXED, PERIODIC, RECURRING, Record, Sightings, judge, run_starts, warping_cost
@@ -58,7 +59,7 @@ def mine_places(
         active_months=lists(np.nonzero(active)[1] + 1, np.r_[0, np.cumsum(active.sum(axis=1))]),
         surrounding_months=around.astype(int),
         confidence=np.round(np.clip((months - around) / (months + 2), 0, 1), 2),
-        hotspots=np.bincount(reached[reached >= 0]),
+        hotspots=np.bincount(reached + 1, row_counts(hotspots))[1:].astype(int),
         radius_km=radius,
         core_latitude=lists(core_y, bounds),
         core_longitude=lists(core_x, bounds),

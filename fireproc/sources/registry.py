@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from fireproc.grid import wrap_longitude
+from fireproc.hotspots.daily import last_times, row_counts
 from fireproc.hotspots.days import utc_seconds
 from fireproc.hotspots.sensors import sensor_groups
 from fireproc.sources.calendar import FIXED, KINDS, PERIODIC, SEASONS, Record, Sightings, Verdicts, run_starts
@@ -107,10 +108,11 @@ def describe(
     """The columns that both methods fill, from the sources' hotspots, of which `source` numbers the owners."""
     y, x = members["latitude"].to_numpy(), members["longitude"].to_numpy()
     order = np.lexsort((x, y, (source.astype(np.int64) << 33) + utc_seconds(members)))
-    y, x, counts = y[order], x[order], np.bincount(source)
-    first = np.cumsum(counts) - counts
-    east = (x - np.repeat(x[first], counts) + 180) % 360 - 180
-    latitude = np.add.reduceat(y, first) / counts
+    y, x, weight, rows = y[order], x[order], row_counts(members)[order], np.bincount(source)
+    first = np.cumsum(rows) - rows
+    counts = np.add.reduceat(weight, first)
+    east = (x - np.repeat(x[first], rows) + 180) % 360 - 180
+    latitude = np.add.reduceat(y * weight, first) / counts
     months = sightings.by_month(record).sum(axis=1)
     # The hemisphere names the season.
     seasons = [
@@ -125,9 +127,9 @@ def describe(
         kind=np.array(KINDS)[verdicts.kind],
         status=["active"] * len(counts),
         latitude=np.round(latitude, 5),
-        longitude=np.round(wrap_longitude(x[first] + np.add.reduceat(east, first) / counts), 5),
+        longitude=np.round(wrap_longitude(x[first] + np.add.reduceat(east * weight, first) / counts), 5),
         first_seen=members["time"].take(order[first]).combine_chunks(),
-        last_seen=members["time"].take(order[first + counts - 1]).combine_chunks(),
+        last_seen=np.maximum.reduceat(last_times(members).to_numpy()[order], first),
         days=sightings.counts,
         hotspots=counts,
         reason=_reasons(verdicts, seasons, sightings.counts, months),

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
@@ -98,14 +99,28 @@ def _write(pieces: Iterator[pa.Table], sink: Any, record: bytes) -> None:
 
 def read_table(url: str, kind: str | None = None, columns: list[str] | None = None) -> tuple[pa.Table, dict[str, Any]]:
     """A Parquet file's table and its provenance record. With `kind`, any other file is refused."""
+    with open_table(url, kind) as (file, record):
+        return file.read(columns), record
+
+
+@contextmanager
+def open_table(url: str, kind: str | None = None) -> Iterator[tuple[pq.ParquetFile, dict[str, Any]]]:
+    """As `read_table`, for reading piece by piece."""
     try:
         with local_copy(url) as path, pq.ParquetFile(path, page_checksum_verification=True) as file:
-            record = check_provenance((file.schema_arrow.metadata or {}).get(b"fireproc"), url, kind)
-            return file.read(columns), record
+            yield file, check_provenance((file.schema_arrow.metadata or {}).get(b"fireproc"), url, kind)
     except FileNotFoundError:
         raise UnreadableFileError(f"{redact(url)} does not exist") from None
     except (pa.ArrowException, OSError) as error:
         raise UnreadableFileError(f"{redact(url)} is not a readable Parquet file: {error}") from error
+
+
+def sound_record(url: str, columns: list[str]) -> dict[str, Any]:
+    """The record of a file that fireproc wrote, once those of its columns have been seen to decode."""
+    with open_table(url) as (file, record):
+        for group in range(file.num_row_groups if record else 0):
+            file.read_row_group(group, columns)
+        return record
 
 
 def to_geodataframe(table: pa.Table) -> "geopandas.GeoDataFrame":

@@ -19,7 +19,7 @@ from fireproc.simulation.ptree_writer import ptree_path, write_ptree
 from fireproc.simulation.sentinel2 import write_sentinel2
 from fireproc.simulation.world import World
 
-JOBS = ("detect", "subset", "mine", "classify", "segment")
+JOBS = ("detect", "subset", "mine", "mine from tables", "classify", "segment")
 PHOTOS_A_BATCH = 125
 
 
@@ -34,6 +34,10 @@ class Case:
     spoilt: tuple[Path, ...] = ()
     crash: Path | None = None
     hang: Path | None = None
+    native: tuple[str, ...] = ()
+    """The functions that open the files, if not Python's."""
+    sound_header: bool = False
+    """Whether the files that crash and hang do so only in a batch, and not while the job plans."""
 
     @property
     def files(self):
@@ -44,12 +48,14 @@ class Case:
         return {str(path) for path in (*self.spoilt, self.crash, self.hang) if path}
 
     def named(self, out):
+        if self.table == "rejected.parquet":
+            return set(pq.read_table(out / self.table)["file"].to_pylist())
         rows = pq.read_table(out / self.table, columns=["path", "status"]).to_pylist()
         return {row["path"] for row in rows if row["status"] not in ("ok", "missing")}
 
 
 def make_case(job, folder, batches, spoilt, hang=False, seed=0):
-    build = {"classify": _tiles, "segment": _photos}.get(job, _scenes)
+    build = {"classify": _tiles, "segment": _photos, "mine from tables": _tables}.get(job, _scenes)
     case = build(job, folder, batches)
     # A batch's first file stays sound where it has others, as it tells how often the batch was begun.
     eligible = [path for batch in case.batches for path in batch[1:] or batch]
@@ -57,9 +63,10 @@ def make_case(job, folder, batches, spoilt, hang=False, seed=0):
     case.hang = hanging if hang else None
     for index, path in enumerate(case.spoilt):
         content = path.read_bytes()
-        path.write_bytes([content[: len(content) // 2], b"", b"<html>Not found</html>"][index % 3])
+        cut = 20 if path.suffix == ".csv" else len(content) // 2  # half a text is still a table
+        path.write_bytes([content[:cut], b"", b"<html>Not found</html>"][index % 3])
     if job == "classify":  # a batch is a window, so a file that cannot be opened has none
-        case.batches = [batch for batch in case.batches if batch[0] not in case.spoilt]
+        case.batches = [batch for batch in case.batches if str(batch[0]) not in case.bad]
     case.flags += ["--max-failed", 50]
     return case
 
@@ -76,6 +83,24 @@ def _scenes(job, folder, days):
             write_ptree(str(paths[-1]), time, raster, counts)
     batches = [list(day) for _, day in groupby(paths, lambda path: path.parent)]
     return Case(job, ["--scenes", folder], folder, batches, "scenes.parquet")
+
+
+def _tables(job, folder, count):
+    """A file every ten days, each with a plant and a fire."""
+    folder.mkdir(parents=True)
+    paths = [folder / f"{index:03}.csv" for index in range(count)]
+    for index, path in enumerate(paths):
+        day = f"{datetime(2021, 1, 1) + timedelta(days=10 * index):%Y-%m-%d},0300,Terra,9"
+        header = "latitude,longitude,acq_date,acq_time,satellite,frp"
+        path.write_text(f"{header}\n27.5,111.5,{day}\n{20 + index / 10},112,{day}\n")
+    return Case(
+        "mine",
+        ["--hotspots", folder],
+        folder,
+        [[path] for path in paths],
+        "rejected.parquet",
+        native=("pyarrow.input_stream",),
+    )
 
 
 def _photos(job, folder, batches):
@@ -99,7 +124,7 @@ def _tiles(job, folder, count):
     labels = folder / "tiles/00/labels.geojson"
     fireproc.classify(images=paths[0], labels=labels, label_column="class", out=folder / "model", workers=0)
     flags = ["--images", folder / "tiles", "--model", folder / "model/model.safetensors"]
-    return Case(job, flags, folder / "tiles", [[path] for path in paths], "images.parquet")
+    return Case(job, flags, folder / "tiles", [[path] for path in paths], "images.parquet", native=("rasterio.open",))
 
 
 def results(out):

@@ -1,10 +1,13 @@
-"""`dask scheduler` and `dask worker` as separate processes on loopback, each in a working folder of its own."""
+"""`dask scheduler` and `dask worker` as separate processes on loopback, from the installed wheel and each in a
+working folder of its own.
+"""
 
 import os
 import subprocess
 import sys
 import tempfile
 from contextlib import ExitStack, suppress
+from functools import cache
 from pathlib import Path
 
 import psutil
@@ -12,6 +15,16 @@ import psutil
 from tests.servers import LOOPBACK, free_ports, listens, wait_until
 
 PRIVATE = ["--host", LOOPBACK, "--dashboard-address", f"{LOOPBACK}:0", "--no-dashboard"]
+
+
+@cache
+def installed_package():
+    """A folder that holds fireproc as its wheel installs it, so that a file which the wheel lacks is missed."""
+    folder = tempfile.TemporaryDirectory(prefix="fireproc-wheel-")
+    offline = ["--quiet", "--no-index", "--no-deps", "--no-build-isolation", "--no-compile"]
+    checkout = Path(__file__).parents[2]
+    subprocess.run([sys.executable, "-m", "pip", "install", *offline, "--target", folder.name, checkout], check=True)
+    return folder
 
 
 class OutsideCluster(ExitStack):
@@ -28,11 +41,13 @@ class OutsideCluster(ExitStack):
         """Run `python -m WORDS`; its output goes to the file `.log`."""
         self.folder.mkdir(parents=True, exist_ok=True)
         home = Path(tempfile.mkdtemp(dir=self.folder))
+        settings = os.environ | {"TMPDIR": str(home)} | self.environment | (environment or {})
+        settings["PYTHONPATH"] = os.pathsep.join(filter(None, [settings.get("PYTHONPATH"), installed_package().name]))
         with (home / "log").open("w") as log:
             process = psutil.Popen(
                 [*program, *map(str, words)],
                 cwd=home,
-                env=os.environ | {"TMPDIR": str(home)} | self.environment | (environment or {}),
+                env=settings,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

@@ -1,7 +1,6 @@
 """Running a job on an outside cluster while its processes are killed at seeded moments."""
 
 import json
-import os
 import random
 import time
 from collections import Counter
@@ -31,8 +30,8 @@ def planted_environment(case, log, pause=0.0):
     log.touch()
     planted = {"log": log, "inputs": case.inputs, "crash": case.crash, "hang": case.hang, "pause": pause}
     return {
-        "PYTHONPATH": os.pathsep.join([str(Path(__file__).with_name("planted")), os.environ.get("PYTHONPATH", "")]),
-        "PLANTED": json.dumps(planted | {"gdal": case.job == "classify"}, default=str),
+        "PYTHONPATH": str(Path(__file__).with_name("planted")),
+        "PLANTED": json.dumps(planted | {"native": case.native, "sound_header": case.sound_header}, default=str),
     }
 
 

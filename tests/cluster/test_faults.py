@@ -11,7 +11,8 @@ from tests.cluster.storm import batches_redone, weather
     [
         ("mine", 24, 0.01, ["worker", "worker", "sandbox", "client", "scheduler"]),  # which runs `detect`
         ("subset", 12, 0.02, ["worker", "client"]),
-        ("classify", 8, 0.3, ["worker", "client"]),
+        ("mine from tables", 16, 0.1, ["worker", "client"]),
+        ("classify", 9, 0.3, ["worker", "client"]),
         ("segment", 5, 0.002, ["worker", "client"]),
     ],
 )

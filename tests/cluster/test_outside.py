@@ -21,10 +21,15 @@ from fireproc.store.listing import FileEntry, list_files
 from fireproc.store.tables import read_table
 from tests.batch.toy import EXPECTED, GROUPS, Toy, cards_used, toy_job
 from tests.cluster.cases import make_case
-from tests.cluster.outside import PRIVATE, OutsideCluster, has_joined
+from tests.cluster.outside import PRIVATE, OutsideCluster, has_joined, installed_package
 from tests.servers import LOOPBACK, PASSWORD, free_ports, wait_until
 
-TOYS = {"PYTHONPATH": str(Path(__file__).parents[2])}
+
+@pytest.fixture(scope="module")
+def toys(tmp_path_factory):
+    """An environment that can import the tests, but not the checkout's fireproc."""
+    (folder := tmp_path_factory.mktemp("toys")).joinpath("tests").symlink_to(Path(__file__).parents[1])
+    return {"PYTHONPATH": str(folder)}
 
 
 @pytest.fixture
@@ -33,13 +38,13 @@ def toy(tmp_path):
 
 
 @pytest.fixture(scope="module")
-def scheduler(tmp_path_factory):
+def scheduler(tmp_path_factory, toys):
     """The scheduler needs no fireproc, so importing it there is made to fail."""
     folder = tmp_path_factory.mktemp("cluster")
     (folder / "fireproc.py").write_text("raise ModuleNotFoundError('No module named fireproc')")
     with OutsideCluster(folder, {"PYTHONPATH": str(folder)}) as cluster:
         cluster.start_scheduler()
-        cluster.environment = TOYS
+        cluster.environment = toys
         yield cluster
 
 
@@ -53,6 +58,12 @@ def join(cluster, *flags, **options):
     worker = cluster.add_worker(*flags, **options)
     wait_until(lambda: has_joined(worker))
     return worker
+
+
+def test_the_processes_run_the_installed_wheel(cluster):
+    process = cluster.start("import fireproc; print(fireproc.__file__)", program=(sys.executable, "-c"))
+    process.wait()
+    assert process.log.read_text().startswith(installed_package().name)
 
 
 def test_work_waits_for_the_first_worker_and_each_thread_gets_a_process(cluster, toy, monkeypatch, caplog):
@@ -135,12 +146,12 @@ def self_signed(path):
     return os.fspath(path)
 
 
-def test_dasks_tls_settings_are_honoured(toy, tmp_path):
+def test_dasks_tls_settings_are_honoured(toy, toys, tmp_path):
     names = ["ca-file", "scheduler.cert", "worker.cert", "client.cert"]
     settings = dict.fromkeys([f"distributed.comm.tls.{name}" for name in names], self_signed(tmp_path / "tls.pem"))
     settings["distributed.comm.require-encryption"] = True
     environment = {f"DASK_{key.upper().replace('.', '__').replace('-', '_')}": str(settings[key]) for key in settings}
-    with OutsideCluster(tmp_path / "cluster", TOYS | environment, "tls") as cluster:
+    with OutsideCluster(tmp_path / "cluster", toys | environment, "tls") as cluster:
         cluster.start_scheduler()
         cluster.add_worker()
         with pytest.raises(InputError, match="TLS settings"):

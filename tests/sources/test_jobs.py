@@ -12,6 +12,8 @@ import rasterio
 
 import fireproc
 from fireproc.errors import InputError
+from fireproc.store.tables import read_table
+from tests.cluster.cases import make_case
 from tests.sources.histories import elsewhere, every, in_april, mine, screen, seen
 
 
@@ -158,3 +160,18 @@ def test_korean_steel_works_are_screened_and_the_uljin_wildfire_is_no_source(sha
     scar = geopandas.GeoSeries.from_xy(scar.longitude, scar.latitude).cx[129.1:129.5, :]
     assert len(scar) > 500
     assert not fireproc.mine(hotspots=archive, out="mined").intersects(scar.union_all().convex_hull).any()
+
+
+@pytest.mark.parametrize("method", ["default", "paper"])
+@pytest.mark.parametrize("timezone", [None, "Asia/Shanghai"])
+def test_scenes_condensed_by_day_give_the_registry_of_their_hotspots(method, timezone, tmp_path):
+    case = make_case("mine", tmp_path / "scenes", batches=30, spoilt=0)
+    options = {"method": method, "workers": 0} | ({"timezone": timezone} if timezone else {})
+    fireproc.mine(scenes=case.inputs, out="scenes-out", **options)
+    fireproc.mine(hotspots="scenes-out/hotspots.parquet", out="table-out", **options)
+    (condensed, record), (plain, expected) = (
+        read_table(f"{out}/sources.parquet") for out in ("scenes-out", "table-out")
+    )
+    assert condensed["hotspots"].to_numpy().sum() > 2 * condensed["days"].to_numpy().sum() > 0
+    assert condensed.to_pylist() == plain.to_pylist()
+    assert all(record["summary"][name] == expected["summary"][name] for name in ("funnel", "months"))
