@@ -84,10 +84,13 @@ class Grid:
         moved[owner[~np.isfinite(corners).all(axis=1)]] = None
         return moved
 
+    def from_pixels(self, shape: shapely.Geometry) -> shapely.Geometry:
+        """A shape in this grid's own coordinate system."""
+        return shapely.transform(shape, lambda xy: np.stack(self.transform @ tuple(xy.T), axis=-1))
+
     def outline_of(self, other: "Grid") -> shapely.Geometry:
         """Another grid's extent, in this grid's pixels."""
-        edge = other.box.segmentize(other.box.length / 64)
-        placed = shapely.transform(edge, lambda xy: np.stack(other.transform @ tuple(xy.T), axis=-1))
+        placed = other.from_pixels(other.box.segmentize(other.box.length / 64))
         return self.to_pixels(np.array([placed]), other.crs)[0] or shapely.Polygon()
 
     def window_around(self, shape: shapely.Geometry) -> Window:

@@ -105,7 +105,7 @@ class Mapper:
         return encode_outcomes(results)
 
     def _classify(self, piece: Piece, reader: Callable[[int], TileReader]) -> Outcome:
-        target, failures = self.grid.part(piece.window), {}
+        target, failures, surveys = self.grid.part(piece.window), {}, {}
         codes, wanted = np.zeros(target.shape, np.uint8), np.ones(target.shape, np.uint8)
         if piece.shapes:
             origin = rasterio.Affine.translation(piece.window.col_off, piece.window.row_off)
@@ -117,23 +117,24 @@ class Mapper:
             gap = Window.from_slices((int(rows[0]), int(rows[-1]) + 1), (int(columns[0]), int(columns[-1]) + 1))
             left = wanted[gap.toslices()]
             try:
-                found = self._from_tile(reader(index), target.part(gap), left)
+                found, surveys[self.tiles[index].name] = self._from_tile(reader(index), target.part(gap), left)
             except UnreadableFileError as error:
                 failures[self.tiles[index].name] = str(error)
                 continue
             codes[gap.toslices()] += found * left
             left *= found == 0
-        return Outcome(codes, failures)
+        return Outcome(codes, failures, {name: counts for name, counts in surveys.items() if counts})
 
-    def _from_tile(self, reader: TileReader, target: Grid, wanted: np.ndarray) -> np.ndarray:
-        """Classify in the tile's own pixels, where the texture is as the model learnt it, and move the codes."""
+    def _from_tile(self, reader: TileReader, target: Grid, wanted: np.ndarray) -> tuple[np.ndarray, list[int] | None]:
+        """Codes and their survey. They are found in the tile's own pixels, where the texture is as it was learnt."""
         own, features = reader.tile.grid, self.model.training.features
         overlap = own.outline_of(target).intersection(own.box)
         if overlap.area < 0.01:
-            return np.zeros_like(wanted)
+            return np.zeros_like(wanted), None
         window = own.window_around(overlap)
         planes, clear = features.planes(*reader.read(window, features.margin))
         source = own.part(window)
         if source.matches(target):
             clear = clear & wanted.view(bool)
-        return source.resample(self.model.forest.predict_image(planes, clear, features.pairs), target)
+        codes, signatures = self.model.forest.predict_image(planes, clear, features.pairs), self.model.signatures
+        return source.resample(codes, target), signatures.survey(planes, codes) if signatures else None

@@ -4,11 +4,13 @@ from dataclasses import dataclass, fields
 from typing import Self
 
 import msgspec
+import numpy as np
 import safetensors
 import safetensors.numpy
 
 from fireproc.errors import InputError
 from fireproc.landcover.classes import CLASS_NAMES
+from fireproc.landcover.familiarity import Signatures
 from fireproc.landcover.features import Features
 from fireproc.landcover.forest import Forest
 from fireproc.landcover.images import BANDS, UNIT
@@ -42,10 +44,13 @@ class Training:
 class Model:
     forest: Forest
     training: Training
+    signatures: Signatures | None = None
 
     def to_bytes(self) -> bytes:
         arrays = {field.name: getattr(self.forest, field.name) for field in fields(Forest)}
-        return safetensors.numpy.save(arrays, {"fireproc": provenance(KIND, self.training).decode()})
+        return safetensors.numpy.save(
+            arrays, {"fireproc": provenance(KIND, self.training, signatures=self.signatures).decode()}
+        )
 
     @classmethod
     def read(cls, url: str) -> Self:
@@ -58,12 +63,15 @@ class Model:
             raise InputError(f"{redact(url)} is not a model.safetensors that `classify` wrote: {error}") from error
         record = check_provenance(text, url, KIND)
         try:
-            model = cls(Forest(**arrays), msgspec.convert(record["parameters"], Training))
+            signatures = msgspec.convert(record.get("signatures"), Signatures | None)
+            model = cls(Forest(**arrays), msgspec.convert(record["parameters"], Training), signatures)
             features, codes = model.training.features, set(model.forest.codes.tolist())
             if features.plane_count + len(features.pairs) != model.forest.feature_count or not (
                 codes <= CLASS_NAMES.keys() and set(features.bands) == model.training.ranges.keys() <= set(BANDS)
             ):
                 raise ValueError("its trees do not fit its bands and classes")
+            if signatures:
+                signatures.distances(np.ones((1, len(features.bands))))  # fails unless their shapes fit
         except (ValueError, TypeError, LookupError) as error:
             raise InputError(f"the model {redact(url)} is damaged: {error}") from error
         return model

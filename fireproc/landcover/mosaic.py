@@ -1,7 +1,7 @@
 """Joining the classified windows into one cloud-optimised GeoTIFF."""
 
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import numpy as np
@@ -20,8 +20,10 @@ _DRAFT = {"driver": "GTiff", "tiled": True, "compress": "zstd", "zstd_level": 1,
 _FINAL = {"driver": "COG", "compress": "deflate", "level": 4, "resampling": "nearest", "bigtiff": "if_safer"}
 
 
-def write_map(url: str, grid: Grid, windows: Iterable[tuple[Window, np.ndarray]], record: bytes) -> dict[str, int]:
-    """Write the map, unless it would be empty, and return the number of pixels in each class."""
+def write_map(
+    url: str, grid: Grid, windows: Iterable[tuple[Window, np.ndarray]], record: Callable[[], bytes]
+) -> dict[str, int]:
+    """Write the map, unless it would be empty, and return the pixels of each class. `record` is called last."""
     counts = dict.fromkeys(CLASSES, 0)
     try:
         with gdal_settings(), tempfile.TemporaryDirectory() as folder:
@@ -30,11 +32,11 @@ def write_map(url: str, grid: Grid, windows: Iterable[tuple[Window, np.ndarray]]
                 file.write_colormap(1, {code: COLOURS[name] for name, code in CLASSES.items()})
                 file.set_band_description(1, "land cover")
                 legend = ", ".join(f"{code} {name}" for code, name in CLASS_NAMES.items())
-                file.update_tags(legend=legend, **{PROVENANCE_TAG: record.decode()})
                 for window, codes in windows:
                     file.write(codes.reshape(window.height, window.width), 1, window=window)
                     for name, code in CLASSES.items():
                         counts[name] += int(np.count_nonzero(codes == code))
+                file.update_tags(legend=legend, **{PROVENANCE_TAG: record().decode()})
             if any(counts.values()):
                 with writing(url) as scratch:
                     rasterio.shutil.copy(draft, scratch, num_threads="all_cpus", **_FINAL)

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 import rasterio
+import shapely
 from rasterio.vrt import WarpedVRT
 from rasterio.windows import Window
 
@@ -33,6 +34,8 @@ class MapTile:
     band: int
     lookup: np.ndarray = field(repr=False)
     simulated: bool
+    doubted: shapely.Geometry | None
+    """In the tile's pixels: where its model may have missed the forest."""
 
     def classes(self, dataset: rasterio.DatasetReader, window: Window | None = None) -> np.ndarray:
         """A window of the open tile, as codes of `MAP_CLASSES`."""
@@ -83,23 +86,27 @@ class LandCover:
         """A row for each hotspot: `ground`, and the share of its footprint in each class, `forest_share` and so on.
 
         `ground` is `forest` where the forest share is reached, `non_forest` where it would not be even if all the
-        unmapped ground were forest, and otherwise `unknown`.
+        unmapped ground were forest and the map is not in doubt there, and otherwise `unknown`.
         """
         footprints, index = distinct_footprints(latitude, longitude, pixel_km)
-        shares = np.zeros((len(footprints), len(MAP_CLASSES)))
+        shares, doubted = np.zeros((len(footprints), len(MAP_CLASSES))), np.zeros(len(footprints), bool)
         with gdal_settings():
             for crs in dict.fromkeys(tile.grid.crs for tile in self.tiles):
                 x, y = transformer(DEGREES, crs).transform(footprints[..., 0], footprints[..., 1])
                 for order, tile in enumerate(self.tiles):
                     if tile.grid.crs == crs:
-                        _add_shares(shares, tile.grid.pixel_of(x, y), tile, self.tiles[:order])
+                        corners = tile.grid.pixel_of(x, y)
+                        _add_shares(shares, corners, tile, self.tiles[:order])
+                        if tile.doubted:
+                            with np.errstate(invalid="ignore"):
+                                points = np.concatenate([corners, corners.mean(axis=1, keepdims=True)], axis=1)
+                            doubted |= shapely.intersects_xy(tile.doubted, *points.T).any(axis=0)
         shares /= np.maximum(shares[:, 1:].sum(axis=1, keepdims=True), 1)
         shares[:, NO_DATA] = 1 - shares[:, 1:].sum(axis=1)
         shares = np.abs(shares.round(6))
         forest, unknown = shares[:, MAP_CLASSES["forest"]], shares[:, NO_DATA]
-        ground = np.select(
-            [forest >= self.forest_share, forest + unknown < self.forest_share], ["forest", "non_forest"], "unknown"
-        )
+        ruled_out = (forest + unknown < self.forest_share) & ~doubted
+        ground = np.select([forest >= self.forest_share, ruled_out], ["forest", "non_forest"], "unknown")
         columns = {f"{name}_share": shares[:, code].astype(np.float32) for name, code in MAP_CLASSES.items()}
         return pa.table({"ground": pa.array(ground, pa.string()), **columns}).take(index)
 
@@ -133,7 +140,9 @@ def _describe(entry: FileEntry, given: np.ndarray | None) -> MapTile:
             f"cannot tell what the values of {source} mean: give --legend with one of {', '.join(LEGENDS)}, "
             "or with pairs such as 1=forest,2=cropland,*=other"
         )
-    return MapTile(source, grid, band, lookup, record.get("simulated", False))
+    vouched = given is not None and np.array_equal(given, lookup)  # by --legend fireproc
+    doubted = grid.to_pixels(shapely.from_wkt([None if vouched else record.get("doubted")]), grid.crs)[0]
+    return MapTile(source, grid, band, lookup, record.get("simulated", False), doubted)
 
 
 def _add_shares(shares: np.ndarray, footprints: np.ndarray, tile: MapTile, earlier: Sequence[MapTile]) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 
 from fireproc.errors import InputError
 from fireproc.landcover.classes import CLASS_NAMES, CLASSES
+from fireproc.landcover.familiarity import Signatures
 from fireproc.landcover.features import Features
 from fireproc.landcover.labels import Labels
 from fireproc.landcover.model import Model, Training
@@ -136,4 +137,5 @@ def train(samples: Samples, training: Training, classifier: str, compare: bool) 
             for fold, region in enumerate(regions.tolist())
         }
         report["held_out"] = {"all": scores(codes, predicted, classes), "each": each}
-    return Model(fits[classifier](table, codes), training), report
+    signatures = Signatures.fit(samples.planes[:, : len(samples.features.bands)], codes)
+    return Model(fits[classifier](table, codes), training, signatures), report

@@ -3,7 +3,6 @@
 import hashlib
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from functools import reduce
 from typing import TYPE_CHECKING, Any, Unpack, cast
 
 import numpy as np
@@ -16,6 +15,7 @@ from fireproc.errors import InputError, unknown_name
 from fireproc.grid import Region
 from fireproc.hotspots.sensors import pixel_sizes
 from fireproc.landcover.classes import Translation
+from fireproc.landcover.familiarity import Doubts
 from fireproc.landcover.footprints import distinct_footprints
 from fireproc.landcover.images import parse_bands
 from fireproc.landcover.labels import LabelOptions
@@ -139,21 +139,31 @@ def _map(run: Run, imagery: Imagery, model: Model | None, area: Region | None, f
         run.say(f"Would make {layout}; {len(batches) - len(pending):,} of {len(batches):,} batches are done.")
         return
 
+    doubts = Doubts()
+
     def windows() -> Iterator[tuple[Window, np.ndarray]]:
         crashed = []
-        for piece, codes in imagery.outcomes(run, batches, np.uint8):
-            if codes.size:
-                yield piece.window, codes
+        for piece, outcome in imagery.outcomes(run, batches, np.uint8):
+            if outcome.values.size:
+                doubts.windows.append((piece.window, outcome.surveys))
+                yield piece.window, outcome.values
             else:
                 crashed.append(batch_of([piece._replace(tiles=(tile,)) for tile in piece.tiles]))
         if crashed:  # image by image, so that only the guilty one is named and the others fill the window
             run.map(mapper, crashed, "window", imagery.entries)
         for batch in crashed:
-            layers = (codes for _, codes in imagery.outcomes(run, [batch], np.uint8))
-            yield batch.items[0].window, reduce(lambda better, worse: np.where(better, better, worse), layers)
+            window, codes = batch.items[0].window, np.zeros(1, np.uint8)
+            for _, outcome in imagery.outcomes(run, [batch], np.uint8):
+                doubts.windows.append((window, outcome.surveys))
+                codes = np.where(codes, codes, outcome.values)
+            yield window, codes
 
     simulated = model.training.simulated or any(tile.simulated for tile in tiles)
-    record = provenance("landcover", model.training, simulated=simulated, under_hotspots=footprints is not None)
+
+    def record() -> bytes:
+        facts = {"simulated": simulated, "under_hotspots": footprints is not None, "doubted": doubts.outline(grid)}
+        return provenance("landcover", model.training, **facts)
+
     counts = write_map(run.path(MAP), grid, windows(), record)
     run.counts |= {"pixels": counts}
     if total := sum(counts.values()):
@@ -163,7 +173,7 @@ def _map(run: Run, imagery: Imagery, model: Model | None, area: Region | None, f
         run.say(f"{total / grid.height / grid.width:.1%} of {run.path(MAP)} has a class; the rest is no data.")
         if simulated:
             run.say("The data is simulated.")
-    imagery.finish(run)
+    imagery.finish(run, doubts.images())
     if not total:
         raise InputError("the images show no clear ground there, so no map was written: add other dates")
 

@@ -6,14 +6,13 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Self
 
-import numpy as np
 import pyarrow as pa
 
 from fireproc.batch.work import Batch
 from fireproc.errors import InputError, UnreadableFileError
 from fireproc.landcover.finding import find_images, is_image_file
 from fireproc.landcover.images import Image
-from fireproc.landcover.parts import read_outcomes
+from fireproc.landcover.parts import Outcome, read_outcomes
 from fireproc.landcover.radiometry import Radiometry, Ranges
 from fireproc.landcover.tiles import Tile, prepare_tile
 from fireproc.pipelines.run import Run
@@ -26,7 +25,7 @@ from fireproc.store.tables import write_table
 TABLE = "images.parquet"
 SCHEMA = pa.schema(
     {"path": pa.string(), "status": pa.string(), "reason": pa.string(), "level": pa.string()}
-    | {"cloud_mask": pa.string(), "scale": pa.float64(), "offset": pa.float64()}
+    | {"cloud_mask": pa.string(), "scale": pa.float64(), "offset": pa.float64(), "doubted": pa.bool_()}
 )
 NAMED_FAILURES = 5
 
@@ -86,19 +85,19 @@ class Imagery:
     def batch(self, run: Run, step: str, items: Sequence[Any], *depends_on: Any) -> Batch:
         return Batch(run.part(step, fingerprint(depends_on) + ".parquet"), items)
 
-    def outcomes(self, run: Run, batches: Sequence[Batch], dtype: type) -> Iterator[tuple[Any, np.ndarray]]:
-        """Each item of the finished batches with its values, noting the images that failed."""
+    def outcomes(self, run: Run, batches: Sequence[Batch], dtype: type) -> Iterator[tuple[Any, Outcome]]:
+        """Each item of the finished batches with its outcome, noting the images that failed."""
         for batch in batches:
             outcomes = run.read(batch, partial(read_outcomes, dtype=dtype))
-            for item, (values, failures) in zip(batch.items, outcomes, strict=True):
-                self.failures = failures | self.failures
-                yield item, values
+            for item, outcome in zip(batch.items, outcomes, strict=True):
+                self.failures = outcome.failures | self.failures
+                yield item, outcome
 
     def warn(self) -> None:
         for reason in list(self.failures.values())[:NAMED_FAILURES]:
             logger.warning("%s", reason)
 
-    def finish(self, run: Run) -> None:
+    def finish(self, run: Run, doubted: Sequence[str]) -> None:
         """Write the table of images, and fail if too many could not be read."""
         first_bands = {tile.name: tile.layers[0] for tile in self.tiles}
         rows = [
@@ -108,12 +107,19 @@ class Imagery:
                 "reason": self.failures.get(image.name),
                 "level": image.level,
                 "cloud_mask": image.mask,
+                "doubted": image.name in doubted,
                 **(first_bands[image.name]._asdict() if image.name in first_bands else {}),
             }
             for image in self.images
         ]
         write_table(pa.Table.from_pylist(rows, SCHEMA), run.path(TABLE), "images")
-        run.counts |= {"images": len(self.images), "unreadable": len(self.failures)}
+        run.counts |= {"images": len(self.images), "unreadable": len(self.failures), "doubted": len(doubted)}
+        if doubted:
+            run.say(
+                f"The model may have missed the forest in {len(doubted):,} of {len(self.images):,} images, such as "
+                f"{doubted[0]}: they are unlike its training pixels. No hotspot there will be set aside as non-forest. "
+                "Train on labels from that ground and season."
+            )
         if self.failures:
             self.warn()
             run.say(f"{len(self.failures):,} of {len(self.images):,} images could not be read: see {run.path(TABLE)}.")

@@ -97,7 +97,7 @@ def _sample(run: Run, labels: Labels, features: Features, imagery: Imagery) -> S
     if run.dry_run:
         run.say(f"Would train on {np.count_nonzero(labels.codes):,} labels in {len(batches):,} images.")
         return None
-    found = [(plot.tile, values) for plot, values in imagery.outcomes(run, batches, np.float32) if len(values)]
+    found = [(plot.tile, got.values) for plot, got in imagery.outcomes(run, batches, np.float32) if len(got.values)]
     if not found and imagery.failures:
         raise InputError(next(iter(imagery.failures.values())))
     rows = np.concatenate([np.empty(0, np.float32), *(values for _, values in found)])
@@ -109,7 +109,7 @@ def _earlier(run: Run, training: Training) -> tuple[Model, dict[str, Any]] | Non
     with suppress(InputError, FileNotFoundError, msgspec.DecodeError):
         report = check_provenance(read_bytes(run.path(ACCURACY)), run.path(ACCURACY), "accuracy")
         model = Model.read(run.path(MODEL))
-        if model.training == training and report.get("fingerprint") == training.fingerprint:
+        if model.signatures and model.training == training and report.get("fingerprint") == training.fingerprint:
             return model, report
     return None
 

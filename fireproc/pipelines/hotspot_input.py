@@ -103,7 +103,7 @@ def say_ground(run: Run, hotspots: pa.Table, ground: pa.Table | None) -> None:
     if ground is None:
         run.say("No --landcover was given, so no hotspot is set aside as non-forest.")
     elif unknown := row_counts(hotspots)[pc.equal(ground["ground"], "unknown").to_numpy()].sum():
-        run.say(f"The map does not show the ground under {unknown:,} hotspots; they are kept.")
+        run.say(f"The map does not show, or is in doubt about, the ground under {unknown:,} hotspots; they are kept.")
 
 
 def gather(

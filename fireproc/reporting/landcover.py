@@ -41,6 +41,8 @@ def section(folder: str) -> Section:
             Panel("figure", "Share of each class", bars, "Of the mapped ground in this picture.", 4),
         ]
     notes = ["Only the ground under hotspots was classified."] * bool(record.get("under_hotspots"))
+    if record.get("doubted"):
+        notes.append("The model may have missed the forest: some images are unlike its training pixels.")
     if exists(url := join(folder, "accuracy.json")):
         accuracy = check_provenance(read_bytes(url), url, "accuracy")
     if record and record["parameters"]["fingerprint"] != accuracy.get("fingerprint"):
