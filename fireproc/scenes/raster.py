@@ -1,6 +1,5 @@
 """Where a scene's pixels lie: a regular grid in degrees, or in a geostationary projection."""
 
-from collections.abc import Callable
 from functools import lru_cache
 from typing import TYPE_CHECKING, Self
 
@@ -10,6 +9,7 @@ import shapely
 
 from fireproc.errors import InputError
 from fireproc.grid import KM_PER_DEGREE, Region
+from fireproc.scenes.geostationary import projection
 
 if TYPE_CHECKING:
     from pyresample.geometry import AreaDefinition
@@ -69,15 +69,13 @@ class Raster(msgspec.Struct, frozen=True):
         """Latitude and longitude of pixels; NaN in space. Longitudes run on past ±180 where the raster does."""
         x, y = self.x + self.x_step * column, self.y + self.y_step * row
         if self.crs:
-            x, y = _projection(self.crs)(*np.broadcast_arrays(x, y), inverse=True)
-            x, y = np.where(np.isfinite(x), x, np.nan), np.where(np.isfinite(y), y, np.nan)
-            x = x - 360 * np.rint((x - self.satellite_longitude) / 360)
+            y, x = projection(self.crs).locate(x, y)
         return y.round(5), x.round(5)
 
     def index(self, latitude: np.ndarray, longitude: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The fractional row and column of places; infinite where the satellite cannot see them."""
+        """The fractional row and column of places; NaN where the satellite cannot see them."""
         if self.crs:
-            x, y = _projection(self.crs)(*np.broadcast_arrays(longitude, latitude))
+            x, y = projection(self.crs).project(latitude, longitude)
         else:
             middle = self.x + self.x_step * self.columns / 2
             x, y = longitude - 360 * np.rint((longitude - middle) / 360), latitude
@@ -109,7 +107,7 @@ def window_for(raster: Raster, region: Region | None) -> tuple[Window, bool]:
         raise OffGridError(f"the region ({region}) is off the scene's grid ({covered}; west south east north)")
     longitude, latitude = shapely.get_coordinates(region.outline.convex_hull.segmentize(0.05)).T
     row, column = raster.index(latitude, longitude)
-    if not np.isfinite(row + column).all():  # the region reaches behind the limb
+    if not np.isfinite([row, column]).all():  # the region reaches behind the limb
         return whole, False
     spans = (_span(row, raster.rows), _span(column, raster.columns))
     if any(span.start >= span.stop for span in spans):
@@ -127,10 +125,3 @@ def _meet(one: tuple[float, ...], other: tuple[float, ...]) -> bool:
     return any(
         box.intersects(shapely.box(other[0] + turn, other[1], other[2] + turn, other[3])) for turn in (-360, 0, 360)
     )
-
-
-@lru_cache
-def _projection(crs: str) -> Callable[..., tuple[np.ndarray, np.ndarray]]:
-    import pyproj
-
-    return pyproj.Proj(crs)
