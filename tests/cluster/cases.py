@@ -65,7 +65,7 @@ def make_case(job, folder, batches, spoilt, hang=False, seed=0):
         content = path.read_bytes()
         cut = 20 if path.suffix == ".csv" else len(content) // 2  # half a text is still a table
         path.write_bytes([content[:cut], b"", b"<html>Not found</html>"][index % 3])
-    if job == "classify":  # a batch is a window, so a file that cannot be opened has none
+    if job == "classify":  # a batch is an image, so a file that cannot be opened has none
         case.batches = [batch for batch in case.batches if str(batch[0]) not in case.bad]
     case.flags += ["--max-failed", 50]
     return case
@@ -114,10 +114,10 @@ def _photos(job, folder, batches):
 
 
 def _tiles(job, folder, count):
-    """Small images, far enough apart to lie in windows of their own."""
+    """Small images, far enough apart to lie in batches of their own."""
     fields = (np.add.outer(np.arange(6), 2 * np.arange(6)) % 6 + 1).astype(np.uint8).repeat(24, 0).repeat(24, 1)
     for index in range(count):
-        west, south = 111.01 + 0.2048 * (index % 4), 27.01 + 0.2048 * (index // 4)
+        west, south = 111.01 + 0.3072 * (index % 4), 27.01 + 0.3072 * (index // 4)
         bounds = (west, south, west + 0.0144, south + 0.0144)
         write_sentinel2(str(folder / "tiles" / f"{index:02}"), np.roll(fields, 24 * index, 0), bounds, seed=index)
     paths = sorted(folder.glob("tiles/*/images/*.tif"))
