@@ -90,15 +90,17 @@ def main() -> None:
         cost = job_cost("detect", "--scenes", folder / "dense", "--bbox", *HUNAN, "--out", folder / "none", "--dry-run")
         rows = [row("detect --dry-run, every 10 minutes", count, cost)]
 
-        def run(job: str, name: str, days: range, out: Path) -> None:
-            link_days(scenes, folder / "paper", days, PAPER_SLOTS)
-            cost = job_cost(job, "--scenes", folder / "paper", *PAPER_FLAGS, "--workers", 2, "--out", out)
-            rows.append(row(f"{job}, {name}", days.stop * len(PAPER_SLOTS), cost, out))
+        def mine(name: str, new_days: range, out: Path) -> dict[str, object]:
+            link_days(scenes, folder / "paper", new_days, PAPER_SLOTS)
+            cost = job_cost("mine", "--scenes", folder / "paper", *PAPER_FLAGS, "--workers", 2, "--out", out)
+            return row(f"mine, {name}", new_days.stop * len(PAPER_SLOTS), cost, out)
 
-        for name, days in (("a tenth", range(DAYS // 10)), ("five years", range(DAYS // 10, DAYS))):
-            run("detect", name, days, folder / name)
-            run("mine", "after that", range(days.stop, days.stop), folder / name)
-        run("mine", "with one more day", range(DAYS, DAYS + 1), folder / "five years")
+        mine("to compile the kernels", range(DAYS // 10), folder / "warm-up")
+        rows += [
+            mine("a tenth", range(DAYS // 10, DAYS // 10), folder / "a tenth"),
+            mine("five years", range(DAYS // 10, DAYS), folder / "five years"),
+            mine("with one more day", range(DAYS, DAYS + 1), folder / "five years"),
+        ]
         print_table("Scale (simulated scenes of the Hunan box, 2 workers)", rows)
         parts = [part.stat().st_size for part in (folder / "five years/parts/detect").iterdir()]
         costs = {"CPU ms a task": task_milliseconds(folder / "tasks"), "kB a day's part": sum(parts) / len(parts) / 1e3}
