@@ -15,7 +15,8 @@ from fireproc.segmentation.gkrgb.cpu import CpuGkRgb
 from fireproc.segmentation.gkrgb.gpu import GpuGkRgb
 from fireproc.segmentation.gkrgb.settings import VARIANTS, GkRgb
 from fireproc.segmentation.mstpp.network import MSTPlusPlus
-from fireproc.segmentation.mstpp.segmenter import float32_inference, network_input
+from fireproc.segmentation.mstpp.segmenter import network_input
+from fireproc.segmentation.precision import float32_inference
 from fireproc.segmentation.stream import CARD_BATCH_PIXELS, Feeder
 from tests.segmentation.literal_mstpp import golden_state, literal_forward
 

@@ -15,7 +15,8 @@ from benchmarks.harness import SHARED_DATA, cpu_seconds, job_cost, print_table
 from fireproc.segmentation.images import read_photo
 from fireproc.segmentation.methods import choose_method
 from fireproc.segmentation.mstpp.network import MSTPlusPlus
-from fireproc.segmentation.mstpp.segmenter import float32_inference, network_input, reconstruct
+from fireproc.segmentation.mstpp.segmenter import network_input, reconstruct
+from fireproc.segmentation.precision import float32_inference
 from tests.segmentation.literal_mstpp import golden_state, literal_forward
 from tests.segmentation.plain_gkrgb import plain_gkrgb
 

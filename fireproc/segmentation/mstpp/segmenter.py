@@ -1,8 +1,6 @@
 """Segmenting photos by the bands that MST++ reconstructs."""
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 
 import cv2
@@ -11,6 +9,7 @@ import torch
 
 from fireproc.segmentation.mstpp.network import MSTPlusPlus
 from fireproc.segmentation.mstpp.settings import Scaling, Spectral
+from fireproc.segmentation.precision import float32_inference
 from fireproc.segmentation.segmenter import CLASSES, LEAST_SIDE, Segmentation, by_area
 
 
@@ -23,21 +22,6 @@ def network_input(images: torch.Tensor, scaling: Scaling = "min-max", linearise:
         return rgb
     low, high = rgb.amin((1, 2, 3), keepdim=True), rgb.amax((1, 2, 3), keepdim=True)
     return (rgb - low) / (high - low).clamp_min(1e-6)
-
-
-@contextmanager
-def float32_inference() -> Iterator[None]:
-    """No gradients, no TF32 on a card, and no denormal numbers, over which a CPU takes half as long again."""
-    convolutions = torch.backends.cudnn.conv  # type: ignore[attr-defined]
-    before, convolutions.fp32_precision = convolutions.fp32_precision, "ieee"
-    flushing = (torch.tensor(1e-30) * 1e-10).item() == 0
-    torch.set_flush_denormal(True)
-    try:
-        with torch.inference_mode():
-            yield
-    finally:
-        torch.set_flush_denormal(flushing)
-        convolutions.fp32_precision = before
 
 
 def reconstruct(

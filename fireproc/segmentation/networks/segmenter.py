@@ -12,6 +12,7 @@ from torch import nn
 
 from fireproc.segmentation.networks.default import DefaultNetwork
 from fireproc.segmentation.networks.unet import UNet
+from fireproc.segmentation.precision import float32_inference
 from fireproc.segmentation.segmenter import CLASSES, Segmentation
 
 if TYPE_CHECKING:
@@ -43,7 +44,7 @@ class NetworkSegmenter:
     def segment(self, images: np.ndarray) -> list[Segmentation]:
         return [self._decide(logits, images.shape[1:3]) for logits in self.logits(images)]
 
-    @torch.inference_mode()
+    @float32_inference()
     def logits(self, images: np.ndarray) -> np.ndarray:
         """The log-odds of flame and smoke at the working size, (B, 2, h, w), of uint8 (B, H, W, 3) images."""
         size = working_size(images.shape[1:3], self.working_pixels)
