@@ -1,5 +1,7 @@
 """The shipped networks: their accuracy on held-out photos, and their cost against OpenCV's GK-RGB."""
 
+from pathlib import Path
+
 import cv2
 import numpy as np
 import torch
@@ -16,6 +18,7 @@ from fireproc.store.listing import list_files
 from tests.segmentation.plain_gkrgb import plain_gkrgb
 
 IMAGES = SHARED_DATA / "images"
+EVERYDAY = Path(__file__).resolve().parents[1] / "everyday"
 METHODS = ("default", "unet")
 SCORES = ("iou", "f1", "precision", "recall", "kappa")
 
@@ -28,6 +31,13 @@ def bowfire():
     entries, truths = list_files(IMAGES / "bowfire" / "images"), find_truth(IMAGES / "bowfire" / "masks")
     pairs = pair_by_name([truth.name for truth in truths], [entry.name for entry in entries])
     return read_photos([PhotoSource("flame", entries[at], truths[truth], "", True) for truth, at in pairs.items()])
+
+
+def everyday_photos():
+    if not EVERYDAY.is_dir():
+        print("Everyday photos are left out: python tools/everyday_photos.py everyday")
+        return []
+    return read_photos([source for source in find_photos({"nofire": EVERYDAY}) if source.held_out])
 
 
 def scored_sets(photos):
@@ -60,10 +70,9 @@ def flagged_share(masks):
 
 
 def accuracy(segmenters, sets, nofire):
-    rows, alarms = [], []
+    rows = []
     for method, segmenter in segmenters.items():
         clear = [segmenter.segment(photo.pixels[None])[0] for photo in nofire]
-        alarms.append({"method": method, "photos": len(clear), "flagged, %": flagged_share(r.mask for r in clear)})
         for (title, index), photos in sets.items():
             results = [segmenter.segment(photo.pixels[None])[0] for photo in photos]
             masks = [result.mask >> index & 1 > 0 for result in results]
@@ -73,8 +82,17 @@ def accuracy(segmenters, sets, nofire):
                 | mean_scores(masks, [photo.labels[..., index] == 1 for photo in photos])
                 | {"left empty": sum(not mask.any() for mask in masks), "score's AUC": ranked}
             )
-    print_table("Mean scores a photo, %; AUC against the nofire val photos", rows)
-    print_table("nofire val photos with over 0.5% of their pixels flagged", alarms)
+    print_table("Mean scores a photo, %; AUC against the fire-free val photos", rows)
+
+
+def false_alarms(segmenters, sets):
+    rows = [
+        {"method": method, "set": title, "photos": len(photos)}
+        | {"flagged": sum(is_flagged(segmenter.segment(photo.pixels[None])[0].mask) for photo in photos)}
+        for method, segmenter in segmenters.items()
+        for title, photos in sets.items()
+    ]
+    print_table("Fire-free val photos with over 0.5% of their pixels flagged", rows)
 
 
 def timing(segmenters, photos):
@@ -91,7 +109,9 @@ def main():
     cv2.setNumThreads(1)
     segmenters = {method: choose_method(method, {}).build("cpu") for method in METHODS}
     sets, nofire = scored_sets(training_photos())
-    accuracy(segmenters, sets, nofire)
+    everyday = everyday_photos()
+    accuracy(segmenters, sets, nofire + everyday)
+    false_alarms(segmenters, {"sky": nofire, "everyday": everyday})
     timing(segmenters, [photo.pixels for photo in sets["flame, BoWFire", FLAME][::8]])
 
 
