@@ -6,6 +6,7 @@ import torch
 from PIL import Image
 
 from fireproc.errors import InputError
+from fireproc.segmentation.training import mask_lesson
 from fireproc.segmentation.training.augment import paste, random_crop
 from fireproc.segmentation.training.calibration import calibrate, survey
 from fireproc.segmentation.training.cameras import read_cameras, render
@@ -67,6 +68,32 @@ def test_labels_follow_their_pixels_through_cropping_and_pasting(seed, folder):
     crop = random_crop(photo, 128, 128 * 128, random)
     paste(crop, donor, FLAME, random)
     assert ((crop.pixels[..., 0] > 205) != (crop.labels[..., FLAME] == 1)).mean() < 0.04
+
+
+def test_a_pasted_decoy_is_never_labelled_flame(folder, monkeypatch):
+    monkeypatch.setattr(mask_lesson, "DECOY_CHANCE", 1)
+    monkeypatch.setitem(mask_lesson.PASTE_CHANCES, "flame", (0, 0))
+    monkeypatch.setitem(mask_lesson.SHARES, "nofire", 0)
+    for name in ("recolour", "degrade"):
+        monkeypatch.setattr(mask_lesson, name, lambda pixels, random: pixels)
+    for path in ((blue := folder("nofire")) / "images").iterdir():
+        Image.new("RGB", (64, 48), "blue").save(path)
+    lesson = MaskLesson(read_photos(find_photos({"flame": folder("flame"), "nofire": blue})), 64 * 64, 0.06)
+    random = np.random.default_rng(0)
+    pixels, labels = map(np.stack, zip(*(lesson.example(64, random) for _ in range(20)), strict=True))
+    decoys = pixels[..., 2] > 200
+    assert decoys.sum() > 500
+    assert not labels[:, FLAME][decoys].any()
+
+
+def test_a_small_folder_is_not_drowned_by_a_large_one(folder, tmp_path):
+    few, many = folder("nofire", 4).rename(tmp_path / "few"), folder("nofire", 54)
+    lesson = MaskLesson(read_photos(find_photos({"flame": folder("flame"), "nofire": [few, many]})), 64 * 64, 0.06)
+    in_few, in_many = (
+        np.array([photo.source.entry.url.startswith(f"{root}/") for photo in lesson.photos]) for root in (few, many)
+    )
+    drawn = lesson.chances[in_few].sum() / lesson.chances[in_many].sum()
+    assert drawn == pytest.approx((in_few.sum() / in_many.sum()) ** 0.5)
 
 
 def test_a_large_photo_is_held_reduced_with_its_mask(folder):

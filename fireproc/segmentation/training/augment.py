@@ -29,16 +29,19 @@ def random_crop(photo: LabelledPhoto, side: int, working_pixels: int, random: Ge
     tilt = cv2.getRotationMatrix2D((0, 0), random.normal(0, 8) * (random.random() < 0.5), 1)[:, :2]
     linear = tilt * scale * [random.choice([-1, 1]), 1]
     matrix = np.column_stack([linear, side / 2 - linear @ centre])
-    # The labels are interpolated too: the nearest one would give enlarged masks a staircase edge.
-    planes = cv2.merge([(photo.labels == value) * np.uint8(255) for value in (1, UNKNOWN)])
-    pixels, planes = (
-        cv2.warpAffine(layer, matrix, (side, side), borderMode=cv2.BORDER_REFLECT) for layer in (photo.pixels, planes)
-    )
-    truth, unknown = np.split((planes > 127).view(np.uint8), 2, axis=-1)
-    return Crop(pixels, truth | unknown * np.uint8(UNKNOWN))
+
+    def warped(layer: np.ndarray) -> np.ndarray:
+        return cv2.warpAffine(layer, matrix, (side, side), borderMode=cv2.BORDER_REFLECT)
+
+    def covered(plane: np.ndarray, value: int) -> np.ndarray:
+        # Interpolated too: the nearest label would give enlarged masks a staircase edge.
+        return (warped((plane == value) * np.uint8(255)) > 127) * np.uint8(value)
+
+    labels = [covered(plane, 1) | covered(plane, UNKNOWN) for plane in cv2.split(photo.labels)]
+    return Crop(warped(photo.pixels), cv2.merge(labels))
 
 
-def paste(crop: Crop, donor: LabelledPhoto, index: int, random: Generator) -> None:
+def paste(crop: Crop, donor: LabelledPhoto, index: int, random: Generator, label: int = 1) -> None:
     """Blend the donor's flame or smoke into the crop, so that neither is learnt from its usual surroundings."""
     mask = (donor.labels[..., index] == 1).view(np.uint8)
     left, top, width, height = cv2.boundingRect(cv2.dilate(mask, np.ones((15, 15), np.uint8)))
@@ -55,7 +58,7 @@ def paste(crop: Crop, donor: LabelledPhoto, index: int, random: Generator) -> No
     place = np.s_[top : top + height, left : left + width]
     opacity = cover * np.float32(random.uniform(0.85 if index == FLAME else 0.65, 1))
     crop.pixels[place] = cv2.blendLinear(pixels, crop.pixels[place], opacity, 1 - opacity)
-    crop.labels[place][cover > 0.5] = (1, UNKNOWN) if index == FLAME else (UNKNOWN, 1)
+    crop.labels[place][cover > 0.5] = (label, UNKNOWN) if index == FLAME else (UNKNOWN, label)
 
 
 def recolour(pixels: np.ndarray, random: Generator) -> np.ndarray:

@@ -16,12 +16,14 @@ from fireproc.segmentation.segmenter import CLASSES, Segmenter
 from fireproc.segmentation.training.augment import degrade, paste, random_crop, recolour
 from fireproc.segmentation.training.photos import FLAME, LABELLED, SMOKE, UNKNOWN, LabelledPhoto, shown_classes
 
-SHARES = {"flame": 0.42, "smoke": 0.35, "both": 0.77, "nofire": 0.23}
+SHARES = {"flame": 0.38, "smoke": 0.33, "both": 0.71, "nofire": 0.29}
 """How often each kind of photo is drawn, however many there are of it."""
-PASTE_CHANCES = {"flame": (0.15, 0.0), "smoke": (0.1, 0.0), "both": (0.1, 0.0), "nofire": (0.12, 0.05)}
+PASTE_CHANCES = {"flame": (0.15, 0.0), "smoke": (0.1, 0.0), "both": (0.1, 0.0), "nofire": (0.2, 0.08)}
 """Of flame and of smoke being pasted into each kind."""
 DONOR_AREAS = (0.002, 0.05)
 """Less flame or smoke than this share of a photo would be invisible once pasted."""
+DECOY_CHANCE = 0.15
+"""Of a piece of a fire-free photo being pasted in a flame's outline, so that a pasted edge is no sign of fire."""
 FALSE_ALARM_AREA = 0.005
 
 
@@ -35,6 +37,7 @@ class MaskLesson:
             if not any((photo.labels == 1).any() for photo in part):
                 raise InputError(f"no photo with flame or smoke is there to {name}: add photos, or mend index.csv")
         self.chances = _chances(self.photos)
+        self.decoys = [photo for photo in self.photos if photo.source.kind == "nofire"]
         self.donors = [
             [photo for photo in self.photos if (photo.labels[..., index] == 1).mean() > area]
             for index, area in enumerate(DONOR_AREAS)
@@ -43,6 +46,10 @@ class MaskLesson:
     def example(self, side: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         photo = self.photos[random.choice(len(self.photos), p=self.chances)]
         crop = random_crop(_rule_out_flame(photo), side, self.working_pixels, random)
+        if self.decoys and (outlines := self.donors[FLAME]) and random.random() < DECOY_CHANCE:
+            outline, decoy = (photos[random.integers(len(photos))] for photos in (outlines, self.decoys))
+            filled = outline._replace(pixels=cv2.resize(decoy.pixels, outline.pixels.shape[1::-1]))
+            paste(crop, filled, FLAME, random, label=0)
         for index in (SMOKE, FLAME):
             if (donors := self.donors[index]) and random.random() < PASTE_CHANCES[photo.source.kind][index]:
                 paste(crop, donors[random.integers(len(donors))], index, random)
@@ -100,9 +107,10 @@ def _rule_out_flame(photo: LabelledPhoto) -> LabelledPhoto:
 
 
 def _chances(photos: Sequence[LabelledPhoto]) -> np.ndarray:
-    """A hundred frames of one clip count as ten photos."""
-    sizes = Counter((photo.source.kind, photo.source.group) for photo in photos)
-    chances = np.array([sizes[photo.source.kind, photo.source.group] ** -0.5 for photo in photos])
+    """A hundred frames of one clip count as ten photos, and a folder counts as the root of its size."""
+    places = [(photo.source.entry.root, photo.source.group) for photo in photos]
+    clips, folders = Counter(places), Counter(folder for folder, _ in places)
+    chances = np.array([clips[folder, group] * folders[folder] for folder, group in places]) ** -0.5
     kinds = np.array([photo.source.kind for photo in photos])
     for kind in set(kinds):
         chances[kinds == kind] *= SHARES[kind] / chances[kinds == kind].sum()
