@@ -60,10 +60,13 @@ def check_mstpp(images: np.ndarray, device: str) -> bool:
     state, rgb = network.to(device).state_dict(), rgb.to(device)
     with float32_inference():
         difference = (network(rgb)[:1].cpu() - expected).abs().max().item()
-        fast = milliseconds(lambda: network(rgb), len(rgb))
-        literal = milliseconds(lambda: literal_forward(state, rgb), len(rgb))
+        as_shipped = milliseconds(lambda: network(rgb), len(rgb))
+        with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+            fast = milliseconds(lambda: network(rgb), len(rgb))
+            literal = milliseconds(lambda: literal_forward(state, rgb), len(rgb))
     print(f"mstpp: at most {difference:.1e} from the CPU (allowed: {TOLERANCE:.0e})")
-    print(f"mstpp: {fast:.1f} ms an image in float32, {literal / fast:.2f}× the literal version (the aim is 2×)")
+    for name, cost in {"with cuDNN": fast, "without, as `segment` runs it": as_shipped}.items():
+        print(f"mstpp in float32, {name}: {cost:.1f} ms an image, {literal / cost:.2f}× the literal version with cuDNN")
     return difference <= TOLERANCE
 
 

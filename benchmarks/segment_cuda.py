@@ -8,7 +8,7 @@ from pathlib import Path
 from benchmarks.harness import SHARED_DATA, job_cost, print_table
 from fireproc.segmentation.devices import count_cards
 
-PHOTOS = {"default": (200, 12_000), "mstpp": (200,), "gk-rgb": (12_000,)}
+PHOTOS = {"default": (200, 2_000), "mstpp": (200,), "gk-rgb": (2_000,)}
 
 
 def main() -> None:

@@ -1,6 +1,7 @@
 """Segment flame and smoke in an archive of photos."""
 
 import logging
+import os
 from dataclasses import replace
 from typing import TYPE_CHECKING, Unpack
 
@@ -33,6 +34,8 @@ _BATCHES_WANTED = 64
 _PHOTOS_A_BATCH = {"mstpp": (1, 16), "unet": (4, 64), "default": (20, 250)}
 """The least that is worth a task, and the most that should be lost with a worker."""
 _COLOUR_PHOTOS_A_BATCH = (125, 500)
+_CORES_A_CARD = {"mstpp": 40, "unet": 4, "default": 2}
+"""That one worker with a card keeps up with. A colour method costs no more than decoding, so a card cannot help it."""
 
 logger = logging.getLogger(__name__)
 
@@ -83,8 +86,7 @@ def segment(
 def _claim_device(run: Run, device: str, method: Method) -> str:
     """Which of "cpu" and "cuda" the workers are to use; for "cuda", each task is made to ask for a card."""
     check_device(device)
-    # Decoding costs as much as a colour method does, so a worker for each core beats one for each card.
-    if device == "cpu" or (device == "auto" and not method.weights):
+    if device == "cpu" or (device == "auto" and method.name not in _CORES_A_CARD):
         return "cpu"
     if cluster := existing_cluster(run.execution):
         from fireproc.batch.cluster import remote_client
@@ -92,9 +94,11 @@ def _claim_device(run: Run, device: str, method: Method) -> str:
         with remote_client(cluster, again=False) as client:
             workers = client.scheduler_info(n_workers=-1)["workers"].values()
         cards = sum(bool(worker["resources"].get("GPU")) for worker in workers)
+        cores = sum(worker["nthreads"] for worker in workers)
     else:
         cards = count_cards() if resolve_device(device) == "cuda" else 0
-    if device == "auto" and not cards:
+        cores = (os.cpu_count() or 1) if run.execution.workers is None else run.execution.workers
+    if device == "auto" and cards * _CORES_A_CARD[method.name] <= cores:
         return "cpu"
     run.execution = replace(run.execution, gpus=max(cards, 1))  # a cluster with no workers yet may get some
     return "cuda"

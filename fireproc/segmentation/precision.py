@@ -8,9 +8,11 @@ import torch
 
 @contextmanager
 def float32_inference() -> Iterator[None]:
-    """No gradients, no TF32 on a card, and no denormal numbers, over which a CPU takes half as long again."""
-    convolutions = torch.backends.cudnn.conv  # type: ignore[attr-defined]
-    before, convolutions.fp32_precision = convolutions.fp32_precision, "ieee"
+    """No gradients, no cuDNN, and no denormal numbers, over which a CPU takes half as long again.
+
+    cuDNN rounds to TF32, and spends seconds on planning for each new size of batch or photo in each new thread.
+    """
+    before, torch.backends.cudnn.enabled = torch.backends.cudnn.enabled, False
     flushing = (torch.tensor(1e-30) * 1e-10).item() == 0
     torch.set_flush_denormal(True)
     try:
@@ -18,4 +20,4 @@ def float32_inference() -> Iterator[None]:
             yield
     finally:
         torch.set_flush_denormal(flushing)
-        convolutions.fp32_precision = before
+        torch.backends.cudnn.enabled = before

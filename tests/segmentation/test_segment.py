@@ -211,6 +211,27 @@ def test_asking_for_an_absent_card():
         run(device="cuda", workers=2)
 
 
+@pytest.mark.parametrize(
+    ("method", "device", "cores", "expected"),
+    [
+        ("default", "auto", 16, "cpu"),
+        ("default", "auto", 1, "cuda"),
+        ("default", "cuda", 16, "cuda"),
+        ("mstpp", "auto", 16, "cuda"),
+        ("gk-rgb", "auto", 1, "cpu"),
+    ],
+)
+def test_auto_takes_a_card_only_where_it_beats_the_cores(method, device, cores, expected, monkeypatch):
+    pytest.importorskip("torch")
+    for module in ("pipelines.segment", "segmentation.devices"):
+        monkeypatch.setattr(f"fireproc.{module}.count_cards", lambda: 1)
+    chosen = []
+    monkeypatch.setattr("fireproc.pipelines.run.Run.map", lambda run, work, *_, **__: chosen.append(work.device))
+    save("photos/a.png")
+    run(method=method, device=device, workers=cores, dry_run=True)
+    assert chosen == [expected]
+
+
 def test_no_method_runs_untrained(monkeypatch):
     pytest.importorskip("torch")
     monkeypatch.setattr("fireproc.segmentation.checkpoints.SHIPPED", Path("nowhere"))
