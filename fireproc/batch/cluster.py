@@ -45,11 +45,15 @@ def briefly(action: Callable[[], object]) -> None:
     thread.join(FAREWELL_SECONDS)
 
 
+def fitting_workers() -> int:
+    """How many the cores and the memory that this process may use have room for."""
+    return max(1, min(CPU_COUNT, int(MEMORY_LIMIT / MEMORY_PER_WORKER)))
+
+
 @contextmanager
 def local_client(execution: Execution, batches: int) -> Iterator[Client]:
     """A cluster on 127.0.0.1. Its threads only watch over sandboxes, so it needs no processes of its own."""
-    fitting = max(1, min(CPU_COUNT, int(MEMORY_LIMIT / MEMORY_PER_WORKER)))
-    size = min(execution.workers or execution.gpus or fitting, execution.gpus or batches, batches)
+    size = min(execution.workers or execution.gpus or fitting_workers(), execution.gpus or batches, batches)
     with ExitStack() as stack:
         # Dask's own `silence_logs` does not hold where the program has set up logging.
         chatter = logging.getLogger("distributed")

@@ -1,7 +1,6 @@
 """Segment flame and smoke in an archive of photos."""
 
 import logging
-import os
 from dataclasses import replace
 from typing import TYPE_CHECKING, Unpack
 
@@ -95,9 +94,13 @@ def _claim_device(run: Run, device: str, method: Method) -> str:
             workers = client.scheduler_info(n_workers=-1)["workers"].values()
         cards = sum(bool(worker["resources"].get("GPU")) for worker in workers)
         cores = sum(worker["nthreads"] for worker in workers)
+    elif resolve_device(device) == "cpu":
+        return "cpu"
     else:
-        cards = count_cards() if resolve_device(device) == "cuda" else 0
-        cores = (os.cpu_count() or 1) if run.execution.workers is None else run.execution.workers
+        from fireproc.batch.cluster import fitting_workers
+
+        cards = count_cards()
+        cores = fitting_workers() if run.execution.workers is None else run.execution.workers
     if device == "auto" and cards * _CORES_A_CARD[method.name] <= cores:
         return "cpu"
     run.execution = replace(run.execution, gpus=max(cards, 1))  # a cluster with no workers yet may get some

@@ -219,12 +219,14 @@ def test_asking_for_an_absent_card():
         ("default", "cuda", 16, "cuda"),
         ("mstpp", "auto", 16, "cuda"),
         ("gk-rgb", "auto", 1, "cpu"),
+        ("default", "auto", None, "cuda"),
     ],
 )
 def test_auto_takes_a_card_only_where_it_beats_the_cores(method, device, cores, expected, monkeypatch):
     pytest.importorskip("torch")
     for module in ("pipelines.segment", "segmentation.devices"):
         monkeypatch.setattr(f"fireproc.{module}.count_cards", lambda: 1)
+    monkeypatch.setattr("fireproc.batch.cluster.CPU_COUNT", 1)  # a small share of a larger machine
     chosen = []
     monkeypatch.setattr("fireproc.pipelines.run.Run.map", lambda run, work, *_, **__: chosen.append(work.device))
     save("photos/a.png")
