@@ -70,9 +70,13 @@ def flagged_share(masks):
 
 
 def accuracy(segmenters, sets, nofire):
-    rows = []
+    rows, alarms = [], []
     for method, segmenter in segmenters.items():
-        clear = [segmenter.segment(photo.pixels[None])[0] for photo in nofire]
+        clear = []
+        for title, photos in nofire.items():
+            clear += (results := [segmenter.segment(photo.pixels[None])[0] for photo in photos])
+            flagged = sum(is_flagged(result.mask) for result in results)
+            alarms.append({"method": method, "set": title, "photos": len(photos), "flagged": flagged})
         for (title, index), photos in sets.items():
             results = [segmenter.segment(photo.pixels[None])[0] for photo in photos]
             masks = [result.mask >> index & 1 > 0 for result in results]
@@ -83,16 +87,7 @@ def accuracy(segmenters, sets, nofire):
                 | {"left empty": sum(not mask.any() for mask in masks), "score's AUC": ranked}
             )
     print_table("Mean scores a photo, %; AUC against the fire-free val photos", rows)
-
-
-def false_alarms(segmenters, sets):
-    rows = [
-        {"method": method, "set": title, "photos": len(photos)}
-        | {"flagged": sum(is_flagged(segmenter.segment(photo.pixels[None])[0].mask) for photo in photos)}
-        for method, segmenter in segmenters.items()
-        for title, photos in sets.items()
-    ]
-    print_table("Fire-free val photos with over 0.5% of their pixels flagged", rows)
+    print_table("Fire-free val photos with over 0.5% of their pixels flagged", alarms)
 
 
 def timing(segmenters, photos):
@@ -109,9 +104,7 @@ def main():
     cv2.setNumThreads(1)
     segmenters = {method: choose_method(method, {}).build("cpu") for method in METHODS}
     sets, nofire = scored_sets(training_photos())
-    everyday = everyday_photos()
-    accuracy(segmenters, sets, nofire + everyday)
-    false_alarms(segmenters, {"sky": nofire, "everyday": everyday})
+    accuracy(segmenters, sets, {"sky": nofire, "everyday": everyday_photos()})
     timing(segmenters, [photo.pixels for photo in sets["flame, BoWFire", FLAME][::8]])
 
 
